@@ -1,0 +1,139 @@
+// Package algorithms defines what is on trial. An algorithm starts from a problem and a seed,
+// takes steps, and shows its q; the runner in package bench owns budgets, clocks and scoring.
+//
+// The implementations are in the sub-packages, and package catalog lists them. Nothing here
+// may import package truth.
+package algorithms
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/model"
+)
+
+// Algorithm is an inference method.
+type Algorithm struct {
+	Name     string
+	Summary  string
+	Citation string
+	// Families lists the problem families that it serves; empty means that Start decides.
+	Families []string
+	// Claims switches on laws beyond those that bind everyone.
+	Claims []Claim
+	// Sampled marks a method whose updates are noisy, so that the gate compares it over seeds.
+	Sampled bool
+	// MarginalsOnly marks a method whose Approximation is a product of beliefs and not a q
+	// that it fitted. It gets marginal errors and no KL.
+	MarginalsOnly bool
+	// Iterations is its default budget; zero means DefaultIterations.
+	Iterations int
+	// Options lists its own settings.
+	Options []Option
+	// Start prepares a run on a valid problem, which it must not change. It returns an error
+	// that wraps ErrUnsupported for a problem that it does not serve.
+	Start func(context.Context, model.Problem, Settings) (Run, error)
+}
+
+// Serves reports whether the algorithm lists the family, or lists none.
+func (a Algorithm) Serves(family string) bool {
+	return len(a.Families) == 0 || slices.Contains(a.Families, family)
+}
+
+// Option is a numeric setting of one algorithm. A switch is 0 or 1.
+type Option struct {
+	Name, Summary     string
+	Default, Min, Max float64
+}
+
+// In is the option's value under the settings.
+func (o Option) In(s Settings) float64 {
+	if value, ok := s.Options[o.Name]; ok {
+		return value
+	}
+	return o.Default
+}
+
+// Defaults that the runner fills in.
+const (
+	DefaultIterations = 10_000
+	DefaultTolerance  = 1e-9
+)
+
+// Settings is what a run is given beside the problem.
+type Settings struct {
+	// Seed is the source of all of the run's randomness.
+	Seed uint64
+	// Tolerance is the rise of the ELBO, in nats, that a converged run may leave untaken.
+	// With 0 a run never reports convergence, and steps for as long as it is asked to.
+	Tolerance float64
+	// MaxIterations is the runner's budget, for methods that plan ahead. It is at least 1.
+	MaxIterations int
+	// Options holds values for the algorithm's own Options, already checked against their ranges.
+	Options map[string]float64
+}
+
+// Run is an algorithm at work on one problem. It may also be an ELBOReporter, a SelfTimed
+// or an io.Closer.
+type Run interface {
+	// Step takes one iteration.
+	Step(context.Context) (Progress, error)
+	// Approximation is the current q. Later steps must not change the value returned.
+	Approximation() dist.Distribution
+}
+
+// Progress is what one step did.
+type Progress struct {
+	// Work is the step's cost in passes over the model: a sweep of all factors, or one
+	// evaluation of the log density and its gradient on all the data, is 1.
+	Work float64
+	// Iterations is set by a run whose step covers several iterations; zero means one.
+	Iterations int
+	// Converged claims that q is within the tolerance of a stationary point, and ends the run.
+	Converged bool
+	// Stopped ends the run with no such claim.
+	Stopped bool
+}
+
+// ELBOReporter is a run that has its own figure for the ELBO of its current q, or NaN if it
+// has none. The runner asks off the clock.
+type ELBOReporter interface {
+	ELBO() float64
+}
+
+// SelfTimed is a run that works in another process, so that the runner's clock does not apply.
+type SelfTimed interface {
+	// Elapsed gives the solving time up to the current q, and the start-up and compilation
+	// time that came before it.
+	Elapsed() (solving, startup time.Duration)
+}
+
+// Claim is a promise that a law can test.
+type Claim string
+
+// The claims.
+const (
+	Monotone       Claim = "monotone"        // no step lowers the ELBO
+	Stationary     Claim = "stationary"      // once converged, no change to one factor raises the ELBO
+	EscapesSaddles Claim = "escapes_saddles" // nor does any small change to several
+	ExactELBO      Claim = "exact_elbo"      // the reported ELBO is that of the reported q
+	Deterministic  Claim = "deterministic"   // the same seed gives the same result
+	Precise        Claim = "precise"         // KL keeps its relative accuracy at the extremes
+)
+
+// Errors that the runner tells apart from a failure.
+var (
+	// ErrUnsupported makes a run, or a KL, a skip.
+	ErrUnsupported = errors.New("unsupported")
+	// ErrDiverged says that the parameters have left the finite numbers.
+	ErrDiverged = errors.New("diverged")
+)
+
+// Unsupported returns an ErrUnsupported that gives the reason.
+func Unsupported(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrUnsupported, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,53 @@
+// Package meanfield is coordinate ascent by log q_k = E[log p*] + const. A family supplies
+// the updates, as Coordinates; a schedule orders them, and is written once for all families.
+package meanfield
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/model"
+)
+
+// Coordinates is a family's mean-field state: a q in blocks that are updated one at a time.
+type Coordinates interface {
+	Blocks() int
+	// Update moves blocks towards their targets t_k ∝ exp E[log p*] and returns the sum of
+	// KL(q_k‖t_k), each taken just before its move. In an undamped sequential sweep at
+	// temperature 1 that is the rise of the ELBO. It has no term from a constant in log p*.
+	Update(Sweep) (gain float64)
+	// ELBO is that of the current q, constants included.
+	ELBO() float64
+	// Approximation returns a copy of the current q.
+	Approximation() dist.Distribution
+	// Parameters appends q to dst in coordinates where extrapolation makes sense.
+	Parameters(dst []float64) []float64
+	// SetParameters is the inverse of Parameters. If they describe no distribution it reports
+	// false, and the caller must set valid ones next.
+	SetParameters([]float64) bool
+	// Restart draws a random start from the whole range of q, with a finite ELBO.
+	Restart(*rand.Rand)
+}
+
+// Sweep is a batch of block updates.
+type Sweep struct {
+	// Order lists the blocks to update; nil means all, in the family's own fastest order.
+	Order []int
+	// Rate in (0, 1] is how far a block's natural parameters move towards the target's.
+	Rate float64
+	// InverseTemperature in (0, 1] tempers the target, in the blocks where that is proper.
+	InverseTemperature float64
+	// Simultaneous takes every target from the q before the sweep.
+	Simultaneous bool
+}
+
+// New returns the coordinates of a problem at the family's default start, which is drawn
+// from source so that it lies off any symmetric saddle.
+func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, error) {
+	switch p := p.(type) {
+	default:
+		return nil, algorithms.Unsupported("no mean-field updates for %s", p.Family())
+	}
+}

@@ -1,0 +1,41 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// longestName bounds the text that is compared or echoed; no name of ours comes near it.
+const longestName = 80
+
+// Unknown reports a name that is not one of the choices, with the one that was probably
+// meant or, failing that, the choices themselves.
+func Unknown(path, kind, name string, choices []string) error {
+	if nearest := Nearest(name, choices); nearest != "" {
+		return Errorf(path, "unknown %s %.*q; did you mean %q?", kind, longestName, name, nearest)
+	}
+	const shown = 20
+	list := strings.Join(choices[:min(shown, len(choices))], ", ")
+	if len(choices) > shown {
+		list += ", …"
+	}
+	if list == "" {
+		list = "none"
+	}
+	return Errorf(path, "unknown %s %.*q; the choices are %s", kind, longestName, name, list)
+}
+
+// Nearest returns the choice that name could be a slip for, or "".
+func Nearest(name string, choices []string) string {
+	if len(name) > longestName {
+		return ""
+	}
+	best, least := "", max(1, (len(name)+1)/3)+1
+	for _, choice := range choices {
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice)); d < least {
+			best, least = choice, d
+		}
+	}
+	return best
+}

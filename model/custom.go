@@ -1,0 +1,51 @@
+package model
+
+import "github.com/vibench/vibench/internal/check"
+
+// Custom is a user's own model: a log density on unconstrained real variables. Its functions
+// are never called concurrently.
+type Custom struct {
+	Meta
+	Dimension int
+	// Names may name the variables.
+	Names []string
+	// LogDensity is log p*(u), up to any constant.
+	LogDensity func(u []float64) float64
+	// Gradient fills grad with the gradient of LogDensity. Without it, central differences serve.
+	Gradient func(u, grad []float64)
+	// Batch may stand in for both where each call is costly, as with another process. It
+	// fills values; if grads is not nil it fills that too, or reports that it has no gradient.
+	Batch func(points [][]float64, values []float64, grads [][]float64) (hasGradient bool, err error)
+	// LogZ is the log of the integral of p*, if the user knows it.
+	LogZ *float64
+}
+
+// Family is "custom".
+func (*Custom) Family() string { return "custom" }
+
+// Variables are z[i], or the model's own names if it has them.
+func (c *Custom) Variables() []Variable {
+	variables := indexed("z", c.Dimension, Real, nil)
+	for i, name := range c.Names {
+		variables[i].Name = name
+	}
+	return variables
+}
+
+// Validate wants a dimension and a log density.
+func (c *Custom) Validate() error {
+	if c.LogDensity == nil && c.Batch == nil {
+		return check.Errorf("", "a custom model needs a LogDensity")
+	}
+	if c.Names != nil {
+		if err := check.Length("names", len(c.Names), c.Dimension, "one a dimension"); err != nil {
+			return err
+		}
+	}
+	if c.LogZ != nil {
+		if err := check.Finite("log_z", *c.LogZ); err != nil {
+			return err
+		}
+	}
+	return check.Between("dimension", c.Dimension, 1, MaxVariables)
+}

@@ -1,0 +1,46 @@
+package model
+
+import "github.com/vibench/vibench/internal/check"
+
+// GaussianMixture is π ~ Dirichlet, (μ_k, Λ_k) ~ Normal-Wishart and x_i ~ Σ π_k N(μ_k, Λ_k⁻¹).
+type GaussianMixture struct {
+	Meta
+	X          [][]float64  `json:"x"`
+	Components int          `json:"components"`
+	Prior      MixturePrior `json:"prior"`
+}
+
+// MixturePrior is π ~ Dirichlet(Concentration, …), Λ ~ Wishart(DOF, Covariance⁻¹) and
+// μ ~ N(Mean, (MeanPrecision·Λ)⁻¹).
+type MixturePrior struct {
+	Concentration float64        `json:"concentration"`
+	Mean          PerCoefficient `json:"mean"`
+	MeanPrecision float64        `json:"mean_precision"`
+	DOF           float64        `json:"dof"`
+	Covariance    [][]float64    `json:"covariance"`
+}
+
+// Family is "gaussian_mixture".
+func (*GaussianMixture) Family() string { return "gaussian_mixture" }
+
+// Variables is empty: only label-free summaries of a mixture mean anything.
+func (*GaussianMixture) Variables() []Variable { return nil }
+
+// Validate checks the data and the prior.
+func (m *GaussianMixture) Validate() error {
+	if err := check.Matrix("x", m.X); err != nil {
+		return err
+	}
+	d := len(m.X[0])
+	if !(m.Prior.DOF > float64(d-1)) {
+		return check.Errorf("prior.dof", "must exceed %d, the dimension less one; got %v", d-1, m.Prior.DOF)
+	}
+	return check.First(
+		check.Between("components", m.Components, 1, MaxLabels),
+		check.Positive("prior.concentration", m.Prior.Concentration),
+		m.Prior.Mean.validate("prior.mean", d, check.Finite),
+		check.Positive("prior.mean_precision", m.Prior.MeanPrecision),
+		check.Finite("prior.dof", m.Prior.DOF),
+		check.PositiveDefinite("prior.covariance", m.Prior.Covariance, d),
+	)
+}

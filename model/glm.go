@@ -1,0 +1,128 @@
+package model
+
+import "github.com/vibench/vibench/internal/check"
+
+// GLM is β ~ Prior and y_i ~ Likelihood(x_i·β).
+type GLM struct {
+	Meta
+	Design
+	Likelihood Likelihood `json:"likelihood"`
+	Prior      Prior      `json:"prior"`
+}
+
+// The types of likelihoods and priors.
+const (
+	Logistic   = "logistic"
+	Probit     = "probit"
+	Poisson    = "poisson"
+	StudentT   = "student_t"
+	Normal     = "normal"
+	Flat       = "flat"
+	HalfCauchy = "half_cauchy"
+	HalfNormal = "half_normal"
+)
+
+// Likelihood is Logistic, Probit, Poisson with the log link, StudentT with DF and Scale, or
+// Normal with an unknown standard deviation whose prior is Sigma.
+type Likelihood struct {
+	Type  string      `json:"type"`
+	DF    float64     `json:"df,omitempty"`
+	Scale float64     `json:"scale,omitempty"`
+	Sigma *ScalePrior `json:"sigma,omitempty"`
+}
+
+// ScalePrior is HalfCauchy or HalfNormal with a Scale, or Flat.
+type ScalePrior struct {
+	Type  string  `json:"type"`
+	Scale float64 `json:"scale,omitempty"`
+}
+
+// Prior is Normal with Mean and SD, StudentT about 0 with DF and Scale, or Flat with density 1.
+type Prior struct {
+	Type  string         `json:"type"`
+	Mean  PerCoefficient `json:"mean,omitempty"`
+	SD    PerCoefficient `json:"sd,omitempty"`
+	DF    float64        `json:"df,omitempty"`
+	Scale PerCoefficient `json:"scale,omitempty"`
+}
+
+// Family is "glm".
+func (*GLM) Family() string { return "glm" }
+
+// Variables are beta[j], and sigma if the likelihood is Normal.
+func (g *GLM) Variables() []Variable {
+	if g.Likelihood.Type == Normal {
+		return append(g.variables(), Variable{Name: "sigma", Domain: Positive})
+	}
+	return g.variables()
+}
+
+// Validate checks the data, and that each type has its own keys and no others. Whether the
+// posterior is proper takes inference.
+func (g *GLM) Validate() error {
+	if err := g.validate(); err != nil {
+		return err
+	}
+	return check.First(
+		check.Under("likelihood", g.Likelihood.validate()),
+		check.Under("prior", g.Prior.validate(g.Coefficients())),
+		check.Each("y", g.Y, g.Likelihood.checkResponse),
+	)
+}
+
+func (l Likelihood) validate() error {
+	df, scale, sigma := unused(l.Type, "df", l.DF != 0), unused(l.Type, "scale", l.Scale != 0), unused(l.Type, "sigma", l.Sigma != nil)
+	switch l.Type {
+	case Logistic, Probit, Poisson:
+		return check.First(df, scale, sigma)
+	case StudentT:
+		return check.First(check.Positive("df", l.DF), check.Positive("scale", l.Scale), sigma)
+	case Normal:
+		if l.Sigma == nil {
+			return check.Errorf("sigma", "is missing: a normal likelihood needs a prior on its standard deviation")
+		}
+		return check.First(df, scale, check.Under("sigma", l.Sigma.validate()))
+	}
+	return check.Unknown("type", "likelihood", l.Type, []string{Logistic, Probit, Poisson, StudentT, Normal})
+}
+
+func (l Likelihood) checkResponse(path string, y float64) error {
+	switch {
+	case l.Type == Poisson:
+		return check.Count(path, y)
+	case (l.Type == Logistic || l.Type == Probit) && y != 0 && y != 1:
+		return check.Errorf(path, "must be 0 or 1 for a %s likelihood, got %v", l.Type, y)
+	}
+	return nil
+}
+
+func (p ScalePrior) validate() error {
+	switch p.Type {
+	case HalfCauchy, HalfNormal:
+		return check.Positive("scale", p.Scale)
+	case Flat:
+		return unused(Flat, "scale", p.Scale != 0)
+	}
+	return check.Unknown("type", "prior", p.Type, []string{HalfCauchy, HalfNormal, Flat})
+}
+
+func (p Prior) validate(coefficients int) error {
+	normalKeys := check.First(unused(p.Type, "mean", p.Mean != nil), unused(p.Type, "sd", p.SD != nil))
+	studentKeys := check.First(unused(p.Type, "df", p.DF != 0), unused(p.Type, "scale", p.Scale != nil))
+	switch p.Type {
+	case Normal:
+		return check.First(studentKeys, p.Mean.validate("mean", coefficients, check.Finite), p.SD.validate("sd", coefficients, check.Positive))
+	case StudentT:
+		return check.First(normalKeys, check.Positive("df", p.DF), p.Scale.validate("scale", coefficients, check.Positive))
+	case Flat:
+		return check.First(normalKeys, studentKeys)
+	}
+	return check.Unknown("type", "prior", p.Type, []string{Normal, StudentT, Flat})
+}
+
+func unused(kind, key string, given bool) error {
+	if given {
+		return check.Errorf(key, "is not a key of type %s", kind)
+	}
+	return nil
+}
