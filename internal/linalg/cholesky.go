@@ -1,0 +1,83 @@
+package linalg
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// leaf is the order up to which the recursive algorithms work row by row.
+const leaf = 24
+
+// Cholesky is a positive definite matrix A = L·Lᵀ, held as its factor.
+type Cholesky struct {
+	L vec.Matrix // lower triangular, with a positive diagonal and zeros above it
+}
+
+// NewCholesky factorises the symmetric A, reading its lower triangle.
+// It reports false if A is not finite and positive definite.
+func NewCholesky(a vec.Matrix) (Cholesky, bool) { return CholeskyInPlace(a.Clone()) }
+
+// CholeskyInPlace is NewCholesky with the factor written over A.
+func CholeskyInPlace(a vec.Matrix) (Cholesky, bool) {
+	if !factorise(a) {
+		return Cholesky{}, false
+	}
+	for i := range a.Rows {
+		clear(a.Row(i)[i+1:])
+	}
+	return Cholesky{L: a}, true
+}
+
+// factorise halves the matrix, so that nearly all the work is matrix products:
+// L₂₁ = A₂₁·L₁₁⁻ᵀ, and L₂₂ is the factor of A₂₂ − L₂₁·L₂₁ᵀ. The upper triangle is scratch.
+func factorise(a vec.Matrix) bool {
+	n, h := a.Rows, a.Rows/2
+	if n <= leaf {
+		return factoriseByRows(a)
+	}
+	a11, a12, a21, a22 := a.Slice(0, h, 0, h), a.Slice(0, h, h, n), a.Slice(h, n, 0, h), a.Slice(h, n, h, n)
+	if !factorise(a11) {
+		return false
+	}
+	vec.Transpose(a12, a21)
+	SolveLowerMatrix(a11, a12)
+	vec.Transpose(a21, a12)
+	vec.Gemm(a22, -1, a21, a12, 1)
+	return factorise(a22)
+}
+
+func factoriseByRows(a vec.Matrix) bool {
+	for i := range a.Rows {
+		row := a.Row(i)[:i+1]
+		SolveLower(a, row[:i])
+		pivot := row[i] - vec.Dot(row[:i], row[:i])
+		if !(pivot > 0) || math.IsInf(pivot, 1) {
+			return false
+		}
+		row[i] = math.Sqrt(pivot)
+	}
+	return true
+}
+
+// LogDet returns log det A.
+func (c Cholesky) LogDet() float64 { return 2 * LogDetTriangular(c.L) }
+
+// Solve replaces b by A⁻¹·b.
+func (c Cholesky) Solve(b []float64) {
+	SolveLower(c.L, b)
+	SolveLowerT(c.L, b)
+}
+
+// SolveMatrix replaces B by A⁻¹·B.
+func (c Cholesky) SolveMatrix(b vec.Matrix) {
+	SolveLowerMatrix(c.L, b)
+	SolveLowerTMatrix(c.L, b)
+}
+
+// Inverse returns A⁻¹, exactly symmetric.
+func (c Cholesky) Inverse() vec.Matrix {
+	inverse := vec.NewMatrix(c.L.Rows, c.L.Rows)
+	vec.AddGram(inverse, InverseLower(c.L), nil)
+	return inverse
+}

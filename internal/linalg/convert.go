@@ -1,0 +1,48 @@
+// Package linalg factorises and solves dense systems held as vec.Matrix.
+// Arguments are left as they are unless a function says that it works in place.
+package linalg
+
+import (
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// FromRows copies rows of one length into a contiguous matrix.
+func FromRows(rows [][]float64) vec.Matrix {
+	if len(rows) == 0 {
+		return vec.Matrix{}
+	}
+	a := vec.NewMatrix(len(rows), len(rows[0]))
+	for i, row := range rows {
+		copy(a.Row(i), row)
+	}
+	return a
+}
+
+// ToRows returns the rows of a copy of A.
+func ToRows(a vec.Matrix) [][]float64 {
+	a = a.Clone()
+	rows := make([][]float64, a.Rows)
+	for i := range rows {
+		rows[i] = a.Row(i)
+	}
+	return rows
+}
+
+// Dense returns a gonum matrix that shares the storage of A, which must not be empty.
+func Dense(a vec.Matrix) *mat.Dense {
+	var d mat.Dense
+	d.SetRawMatrix(blas64.General(a))
+	return &d
+}
+
+// Identity returns the identity matrix of order n.
+func Identity(n int) vec.Matrix {
+	a := vec.NewMatrix(n, n)
+	for i := range n {
+		a.Set(i, i, 1)
+	}
+	return a
+}

@@ -1,0 +1,88 @@
+package linalg
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// LogDetTriangular returns log |det T| of a triangular T.
+func LogDetTriangular(t vec.Matrix) float64 {
+	// The diagonal's exponents are added apart from its fractions, so no product leaves the range.
+	fraction, exponent := 1.0, 0
+	for i := range t.Rows {
+		f, e := math.Frexp(math.Abs(t.At(i, i)))
+		if f < math.Sqrt2/2 {
+			f, e = 2*f, e-1
+		}
+		fraction, exponent = fraction*f, exponent+e
+		if fraction < 0x1p-500 || fraction > 0x1p500 {
+			fraction, e = math.Frexp(fraction)
+			exponent += e
+		}
+	}
+	return math.Log(fraction) + float64(exponent)*math.Ln2
+}
+
+// SolveLower replaces b by L⁻¹·b, reading the lower triangle of L.
+func SolveLower(l vec.Matrix, b []float64) {
+	for i := range b {
+		row := l.Row(i)
+		b[i] = (b[i] - vec.Dot(row[:i], b[:i])) / row[i]
+	}
+}
+
+// SolveLowerT replaces b by L⁻ᵀ·b, reading the lower triangle of L.
+func SolveLowerT(l vec.Matrix, b []float64) {
+	for i := len(b) - 1; i >= 0; i-- {
+		row := l.Row(i)
+		b[i] /= row[i]
+		vec.Axpy(b[:i], -b[i], row[:i])
+	}
+}
+
+// SolveLowerMatrix replaces B by L⁻¹·B, reading the lower triangle of L.
+func SolveLowerMatrix(l, b vec.Matrix) {
+	n, h := l.Rows, l.Rows/2
+	if n <= solveLeaf {
+		for i := range n {
+			for j, v := range l.Row(i)[:i] {
+				vec.Axpy(b.Row(i), -v, b.Row(j))
+			}
+			vec.DivBy(b.Row(i), b.Row(i), l.At(i, i))
+		}
+		return
+	}
+	top, bottom := b.Slice(0, h, 0, b.Cols), b.Slice(h, n, 0, b.Cols)
+	SolveLowerMatrix(l.Slice(0, h, 0, h), top)
+	vec.Gemm(bottom, -1, l.Slice(h, n, 0, h), top, 1)
+	SolveLowerMatrix(l.Slice(h, n, h, n), bottom)
+}
+
+// SolveLowerTMatrix replaces B by L⁻ᵀ·B, reading the lower triangle of L.
+func SolveLowerTMatrix(l, b vec.Matrix) {
+	n, h := l.Rows, l.Rows/2
+	if n <= solveLeaf {
+		for i := n - 1; i >= 0; i-- {
+			vec.DivBy(b.Row(i), b.Row(i), l.At(i, i))
+			for j, v := range l.Row(i)[:i] {
+				vec.Axpy(b.Row(j), -v, b.Row(i))
+			}
+		}
+		return
+	}
+	top, bottom := b.Slice(0, h, 0, b.Cols), b.Slice(h, n, 0, b.Cols)
+	SolveLowerTMatrix(l.Slice(h, n, h, n), bottom)
+	vec.GemmTN(top, -1, l.Slice(h, n, 0, h), bottom, 1)
+	SolveLowerTMatrix(l.Slice(0, h, 0, h), top)
+}
+
+// solveLeaf is the order up to which a solve with many right-hand sides works row by row.
+const solveLeaf = 4
+
+// InverseLower returns L⁻¹, reading the lower triangle of L.
+func InverseLower(l vec.Matrix) vec.Matrix {
+	inverse := Identity(l.Rows)
+	SolveLowerMatrix(l, inverse)
+	return inverse
+}

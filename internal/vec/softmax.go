@@ -1,0 +1,39 @@
+package vec
+
+import "math"
+
+// Softmax sets dst = eˣ/Σ eˣ and returns log Σ eˣ. The largest x must be finite.
+func Softmax(dst, x []float64) float64 {
+	top := Max(x)
+	total := ExpSum(dst, x, -top)
+	Scale(dst, 1/total, dst)
+	return top + math.Log(total)
+}
+
+// SoftmaxColumns replaces each column of A by its softmax, and returns the sum of the columns' log
+// normalisers, Σⱼ log Σᵢ exp aᵢⱼ. The largest element of each column must be finite.
+func SoftmaxColumns(a Matrix) (logNormaliser float64) {
+	const width = 256
+	var tops, totals [width]float64
+	for lo := 0; lo < a.Cols; lo += width {
+		block := a.Slice(0, a.Rows, lo, min(lo+width, a.Cols))
+		top, total := tops[:block.Cols], totals[:block.Cols]
+		copy(top, block.Row(0))
+		for i := 1; i < a.Rows; i++ {
+			Maximum(top, top, block.Row(i))
+		}
+		clear(total)
+		for i := range a.Rows {
+			row := block.Row(i)
+			Sub(row, row, top)
+			Exp(row, row)
+			Add(total, total, row)
+		}
+		for i := range a.Rows {
+			Div(block.Row(i), block.Row(i), total)
+		}
+		Log(total, total)
+		logNormaliser += Sum(top) + Sum(total)
+	}
+	return logNormaliser
+}
