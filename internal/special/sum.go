@@ -1,0 +1,41 @@
+package special
+
+import "math"
+
+// Sum adds numbers as if in twice the working precision, by carrying each rounding error
+// along. The zero value is an empty sum.
+type Sum struct {
+	total, lost float64
+}
+
+// Add adds x.
+func (s *Sum) Add(x float64) {
+	total := s.total + x
+	part := total - s.total
+	s.lost += (s.total - (total - part)) + (x - part)
+	s.total = total
+}
+
+// AddProduct adds a·b without rounding the product.
+func (s *Sum) AddProduct(a, b float64) {
+	product := float64(a * b)
+	s.Add(product)
+	s.lost += math.FMA(a, b, -product)
+}
+
+// Value is the sum so far.
+func (s *Sum) Value() float64 {
+	if math.IsInf(s.total, 0) {
+		return s.total
+	}
+	return s.total + s.lost
+}
+
+// DifferenceOfProducts is a·b − c·d, accurate however nearly the products cancel.
+func DifferenceOfProducts(a, b, c, d float64) float64 {
+	cd := float64(c * d)
+	if math.IsInf(cd, 0) {
+		return a*b - cd
+	}
+	return math.FMA(a, b, -cd) - math.FMA(c, d, -cd)
+}
