@@ -1,6 +1,10 @@
 package model
 
-import "github.com/vibench/vibench/internal/check"
+import (
+	"sync"
+
+	"github.com/vibench/vibench/internal/check"
+)
 
 // Custom is a user's own model: a log density on unconstrained real variables. Its functions
 // are never called concurrently.
@@ -18,6 +22,9 @@ type Custom struct {
 	Batch func(points [][]float64, values []float64, grads [][]float64) (hasGradient bool, err error)
 	// LogZ is the log of the integral of p*, if the user knows it.
 	LogZ *float64
+
+	// turn is held during a call of the functions above.
+	turn sync.Mutex
 }
 
 // Family is "custom".

@@ -20,3 +20,26 @@ func (f *Funnel) Variables() []Variable { return indexed("z", f.Dimension, Real,
 func (f *Funnel) Validate() error {
 	return check.First(check.Between("dimension", f.Dimension, 1, MaxVariables), check.Positive("scale", f.Scale))
 }
+
+// Density is normalised, so log Z = 0.
+func (f *Funnel) Density() Density { return funnelDensity{f} }
+
+type funnelDensity struct{ f *Funnel }
+
+func (d funnelDensity) Dimension() int { return d.f.Dimension }
+
+func (d funnelDensity) LogDensity(u, grad []float64) float64 {
+	neck, slope, _ := normalLogProb(u[0], d.f.Scale)
+	others, squares := float64(len(u)-1), 0.0
+	for i, v := range u[1:] {
+		z := timesExp(v, -u[0]/2)
+		squares += z * z
+		if grad != nil {
+			grad[i+1] = -timesExp(z, -u[0]/2)
+		}
+	}
+	if grad != nil {
+		grad[0] = slope + (squares-others)/2
+	}
+	return neck - squares/2 - others*(u[0]/2+logSqrt2Pi)
+}

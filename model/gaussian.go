@@ -1,6 +1,10 @@
 package model
 
-import "github.com/vibench/vibench/internal/check"
+import (
+	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/vec"
+)
 
 // Gaussian is a normal density, so log Z = 0. It has a Precision or a Covariance, not both.
 type Gaussian struct {
@@ -30,4 +34,47 @@ func (g *Gaussian) Validate() error {
 		return check.PositiveDefinite("covariance", g.Covariance, len(g.Mean))
 	}
 	return check.Errorf("", "a gaussian needs a precision or a covariance")
+}
+
+// Density is normalised. It works with the Cholesky factor of the matrix that was given.
+func (g *Gaussian) Density() Density {
+	matrix, sign := g.Precision, 1.0
+	if matrix == nil {
+		matrix, sign = g.Covariance, -1
+	}
+	factor, _ := linalg.CholeskyInPlace(linalg.FromRows(matrix))
+	return gaussianDensity{g: g, factor: factor.L, constant: sign*factor.LogDet()/2 - float64(len(g.Mean))*logSqrt2Pi}.fork()
+}
+
+type gaussianDensity struct {
+	g *Gaussian
+	// factor is L, where L·Lᵀ is the precision or the covariance.
+	factor        vec.Matrix
+	constant      float64
+	offset, white []float64
+}
+
+func (d gaussianDensity) fork() Density {
+	d.offset, d.white = make([]float64, len(d.g.Mean)), make([]float64, len(d.g.Mean))
+	return &d
+}
+
+func (d gaussianDensity) Dimension() int { return len(d.white) }
+
+func (d gaussianDensity) LogDensity(u, grad []float64) float64 {
+	vec.Sub(d.offset, d.g.Mean, u)
+	if d.g.Precision != nil {
+		vec.GemvT(d.white, d.factor, d.offset)
+		if grad != nil {
+			vec.Gemv(grad, d.factor, d.white)
+		}
+	} else {
+		copy(d.white, d.offset)
+		linalg.SolveLower(d.factor, d.white)
+		if grad != nil {
+			copy(grad, d.white)
+			linalg.SolveLowerT(d.factor, grad)
+		}
+	}
+	return d.constant - vec.Dot(d.white, d.white)/2
 }

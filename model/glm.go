@@ -126,3 +126,43 @@ func unused(kind, key string, given bool) error {
 	}
 	return nil
 }
+
+// Density is over β, and log σ if the likelihood is Normal.
+func (g *GLM) Density() Density { return &glmDensity{g, newPredictor(&g.Design, g.Likelihood)} }
+
+type glmDensity struct {
+	glm *GLM
+	predictor
+}
+
+func (d *glmDensity) fork() Density { return &glmDensity{d.glm, d.withOwnScratch()} }
+
+func (d *glmDensity) Dimension() int {
+	if d.glm.Likelihood.Type == Normal {
+		return d.glm.Coefficients() + 1
+	}
+	return d.glm.Coefficients()
+}
+
+func (d *glmDensity) LogDensity(u, grad []float64) (sum float64) {
+	p := d.glm.Coefficients()
+	if d.glm.Likelihood.Type == Normal {
+		n, logSigma := float64(len(d.glm.Y)), u[p]
+		squares := d.squares(u[:p], head(grad, p), -logSigma)
+		prior, slope, _ := d.glm.Likelihood.Sigma.AtLog(logSigma)
+		sum = prior - squares/2 - n*logSqrt2Pi - (n-1)*logSigma
+		if grad != nil {
+			grad[p] = slope + squares - (n - 1)
+		}
+	} else {
+		sum = d.logLikelihood(u, grad)
+	}
+	for j, beta := range u[:p] {
+		prior, slope, _ := d.glm.Prior.LogProb(j, beta)
+		sum += prior
+		if grad != nil {
+			grad[j] += slope
+		}
+	}
+	return sum
+}

@@ -1,6 +1,10 @@
 package model
 
-import "github.com/vibench/vibench/internal/check"
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/check"
+)
 
 // HierarchicalNormal is μ ~ N(0, MuSD²), τ ~ half-Cauchy(TauScale), θ_j ~ N(μ, τ²) and
 // y_j ~ N(θ_j, Sigma_j²). Unless it is Centered, a q covers (θ − μ)/τ in place of θ.
@@ -37,4 +41,50 @@ func (h *HierarchicalNormal) Validate() error {
 		check.Positive("prior.mu_sd", h.Prior.MuSD),
 		check.Positive("prior.tau_scale", h.Prior.TauScale),
 	)
+}
+
+// Density is over μ, log τ and θ, or (θ − μ)/τ unless the problem is Centered.
+func (h *HierarchicalNormal) Density() Density {
+	d := hierarchicalDensity{h: h}
+	for _, sigma := range h.Sigma {
+		d.constant -= math.Log(sigma) + 2*logSqrt2Pi
+	}
+	return d
+}
+
+type hierarchicalDensity struct {
+	h        *HierarchicalNormal
+	constant float64
+}
+
+func (d hierarchicalDensity) Dimension() int { return len(d.h.Y) + 2 }
+
+func (d hierarchicalDensity) LogDensity(u, grad []float64) float64 {
+	h, mu, logTau := d.h, u[0], u[1]
+	muPrior, dMu, _ := normalLogProb(mu, h.Prior.MuSD)
+	tauPrior, dLogTau, _ := ScalePrior{Type: HalfCauchy, Scale: h.Prior.TauScale}.AtLog(logTau)
+	sum := d.constant + muPrior + tauPrior + logTau
+	dLogTau++
+	for j, v := range u[2:] {
+		// z is the standardised effect (θ − μ)/τ, and r the standardised residual.
+		var z, r, slope float64
+		if h.Centered {
+			z, r = timesExp(v-mu, -logTau), (h.Y[j]-v)/h.Sigma[j]
+			pull := timesExp(z, -logTau)
+			sum, dMu, dLogTau, slope = sum-logTau, dMu+pull, dLogTau+z*z-1, r/h.Sigma[j]-pull
+		} else {
+			effect := timesExp(v, logTau)
+			z, r = v, (h.Y[j]-mu-effect)/h.Sigma[j]
+			pull := r / h.Sigma[j]
+			dMu, dLogTau, slope = dMu+pull, dLogTau+pull*effect, timesExp(pull, logTau)-z
+		}
+		sum -= (z*z + r*r) / 2
+		if grad != nil {
+			grad[2+j] = slope
+		}
+	}
+	if grad != nil {
+		grad[0], grad[1] = dMu, dLogTau
+	}
+	return sum
 }

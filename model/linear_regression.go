@@ -1,6 +1,11 @@
 package model
 
-import "github.com/vibench/vibench/internal/check"
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/special"
+)
 
 // LinearRegression is the conjugate model τ ~ Gamma, β ~ N(mean, I/(τ·precision)),
 // y ~ N(xβ, I/τ). With an intercept alone it is the Normal-Gamma model.
@@ -37,4 +42,45 @@ func (r *LinearRegression) Validate() error {
 		check.Positive("prior.shape", r.Prior.Shape),
 		check.Positive("prior.rate", r.Prior.Rate),
 	)
+}
+
+// Density is over β and log τ.
+func (r *LinearRegression) Density() Density {
+	constant := r.Prior.Shape*math.Log(r.Prior.Rate) - special.LogGamma(r.Prior.Shape) - float64(len(r.Y))*logSqrt2Pi
+	for j := range r.Coefficients() {
+		constant += math.Log(r.Prior.Precision.At(j))/2 - logSqrt2Pi
+	}
+	return &regressionDensity{r, constant, newPredictor(&r.Design, Likelihood{Type: Normal})}
+}
+
+type regressionDensity struct {
+	regression *LinearRegression
+	constant   float64
+	predictor
+}
+
+func (d *regressionDensity) fork() Density {
+	return &regressionDensity{d.regression, d.constant, d.withOwnScratch()}
+}
+
+func (d *regressionDensity) Dimension() int { return d.regression.Coefficients() + 1 }
+
+func (d *regressionDensity) LogDensity(u, grad []float64) float64 {
+	prior, p := d.regression.Prior, d.regression.Coefficients()
+	logTau := u[p]
+	// All that is proportional to τ.
+	penalty := d.squares(u[:p], head(grad, p), logTau/2)/2 + timesExp(prior.Rate, logTau)
+	for j, beta := range u[:p] {
+		offset := beta - prior.Mean.At(j)
+		pull := timesExp(prior.Precision.At(j)*offset, logTau)
+		penalty += pull * offset / 2
+		if grad != nil {
+			grad[j] -= pull
+		}
+	}
+	power := prior.Shape + float64(len(d.regression.Y)+p)/2
+	if grad != nil {
+		grad[p] = power - penalty
+	}
+	return d.constant + power*logTau - penalty
 }

@@ -1,0 +1,151 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Density returns a Batcher. All densities of one model take turns at its functions, which
+// get copies of the points.
+func (c *Custom) Density() Density { return &customDensity{c: c} }
+
+type customDensity struct {
+	c   *Custom
+	err error
+	// copies holds the points that the user's functions see.
+	copies [][]float64
+}
+
+func (d *customDensity) Dimension() int { return d.c.Dimension }
+
+func (d *customDensity) Err() error { return d.err }
+
+func (d *customDensity) LogDensity(u, grad []float64) float64 {
+	var value [1]float64
+	var grads [][]float64
+	if grad != nil {
+		grads = [][]float64{grad}
+	}
+	if d.Evaluate([][]float64{u}, value[:], grads) != nil {
+		return math.NaN()
+	}
+	return value[0]
+}
+
+func (d *customDensity) Evaluate(points [][]float64, values []float64, grads [][]float64) error {
+	if len(points) > 0 && !d.ask(points, values, grads) && grads != nil {
+		d.differentiate(points, values, grads)
+	}
+	return d.err
+}
+
+// ask calls the user's functions, and reports whether they filled grads.
+func (d *customDensity) ask(points [][]float64, values []float64, grads [][]float64) (hasGradient bool) {
+	if d.err != nil {
+		return false
+	}
+	d.c.turn.Lock()
+	defer d.c.turn.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.err = fmt.Errorf("the model's log density panicked: %v", cause)
+		}
+	}()
+	if d.c.Batch != nil {
+		hasGradient, d.err = d.c.Batch(d.copy(points), values[:len(points)], grads)
+		return hasGradient
+	}
+	hasGradient = grads != nil && d.c.Gradient != nil
+	for i := range points {
+		values[i] = d.c.LogDensity(d.copy(points[i : i+1])[0])
+		if hasGradient {
+			clear(grads[i])
+			d.c.Gradient(d.copy(points[i : i+1])[0], grads[i])
+		}
+	}
+	return hasGradient
+}
+
+func (d *customDensity) copy(points [][]float64) [][]float64 {
+	for len(d.copies) < len(points) {
+		d.copies = append(d.copies, nil)
+	}
+	for i, u := range points {
+		d.copies[i] = append(d.copies[i][:0], u...)
+	}
+	return d.copies[:len(points)]
+}
+
+// A difference is one partial derivative under way.
+type difference struct {
+	point, coordinate int
+	step              float64
+	// growing is set once the step has been found too short.
+	growing bool
+}
+
+const (
+	roundoff = 0x1p-52
+	// differenceRounds bounds the tries at a step, which reach scales from 1e-18 to 1e18.
+	differenceRounds = 8
+	// differenceNumbers bounds the numbers in one request.
+	differenceNumbers = 1 << 18
+)
+
+// differentiate fills grads by central differences. The best step is ∛ε of the distance over
+// which the density bends, so a step that proves far from that is changed and tried again.
+func (d *customDensity) differentiate(points [][]float64, values []float64, grads [][]float64) {
+	var pending []difference
+	for i, u := range points {
+		for j, v := range u {
+			grads[i][j] = math.NaN()
+			if math.Abs(values[i]) <= math.MaxFloat64 {
+				pending = append(pending, difference{point: i, coordinate: j, step: math.Cbrt(roundoff) * max(1, math.Abs(v))})
+			}
+		}
+	}
+	for round := 0; round < differenceRounds && len(pending) > 0 && d.err == nil; round++ {
+		var again []difference
+		for batch := range slices.Chunk(pending, max(1, differenceNumbers/(2*d.c.Dimension))) {
+			probes, sides := make([][]float64, 0, 2*len(batch)), make([]float64, 2*len(batch))
+			for _, f := range batch {
+				above, below := slices.Clone(points[f.point]), slices.Clone(points[f.point])
+				above[f.coordinate] += f.step
+				below[f.coordinate] -= f.step
+				probes = append(probes, above, below)
+			}
+			d.ask(probes, sides, nil)
+			for k, f := range batch {
+				width := probes[2*k][f.coordinate] - probes[2*k+1][f.coordinate]
+				if f.settle(values[f.point], sides[2*k], sides[2*k+1], width, &grads[f.point][f.coordinate]) {
+					again = append(again, f)
+				}
+			}
+		}
+		pending = again
+	}
+}
+
+// settle stores the slope unless the last try gave a better one, and reports whether it has
+// chosen another step to try.
+func (f *difference) settle(centre, above, below, width float64, slope *float64) (again bool) {
+	ideal := math.Cbrt(roundoff * max(1, math.Abs(centre)))
+	bend := math.Sqrt(math.Abs((above - centre) + (below - centre))) // the step, in local widths
+	tooLong := !(bend <= 100*ideal)
+	if width == 0 || (tooLong && f.growing) {
+		return false
+	}
+	*slope = (above - below) / width
+	switch {
+	case tooLong && bend < 1e3*ideal:
+		f.step *= ideal / bend
+	case tooLong:
+		f.step /= 1e3
+	case bend < ideal/30 && math.Abs(above-below) < ideal/1e3:
+		f.step, f.growing = f.step*1e3, true
+	default:
+		return false
+	}
+	return true
+}

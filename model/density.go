@@ -1,0 +1,69 @@
+package model
+
+import "math"
+
+// logSqrt2Pi is log √(2π).
+const logSqrt2Pi = 0.91893853320467274178032973640562
+
+// Batcher is a Density whose calls are costly and can fail, as with a model in another process.
+// Its LogDensity gives NaN from the first failure on.
+type Batcher interface {
+	Density
+	// Evaluate is LogDensity at many points. grads may be nil.
+	Evaluate(points [][]float64, values []float64, grads [][]float64) error
+	// Err is the first failure, or nil.
+	Err() error
+}
+
+// Evaluate fills values, and grads unless it is nil, in as few calls as the density allows.
+func Evaluate(d Density, points [][]float64, values []float64, grads [][]float64) error {
+	if batcher, ok := d.(Batcher); ok {
+		return batcher.Evaluate(points, values, grads)
+	}
+	for i, u := range points {
+		var grad []float64
+		if grads != nil {
+			grad = grads[i]
+		}
+		values[i] = d.LogDensity(u, grad)
+	}
+	return nil
+}
+
+// Err tells a failure of the model from a NaN of its own: it is the first failure of d, or nil.
+func Err(d Density) error {
+	if batcher, ok := d.(Batcher); ok {
+		return batcher.Err()
+	}
+	return nil
+}
+
+// Densities returns n evaluators of p, one a goroutine, that share whatever is only read.
+func Densities(p Differentiable, n int) []Density {
+	densities := make([]Density, n)
+	for i := range densities {
+		if first, ok := densities[0].(interface{ fork() Density }); ok {
+			densities[i] = first.fork()
+		} else {
+			densities[i] = p.Density()
+		}
+	}
+	return densities
+}
+
+// normalLogProb is log N(x; 0, sd²) and its first two derivatives in x.
+func normalLogProb(x, sd float64) (value, d1, d2 float64) {
+	z := x / sd
+	return -z*z/2 - math.Log(sd) - logSqrt2Pi, -z / sd, -1 / sd / sd
+}
+
+// timesExp is x·eᵃ, also where eᵃ alone is out of range.
+func timesExp(x, a float64) float64 {
+	if math.Abs(a) < 700 {
+		return x * math.Exp(a)
+	}
+	if x == 0 {
+		return 0
+	}
+	return math.Copysign(math.Exp(a+math.Log(math.Abs(x))), x)
+}
