@@ -14,7 +14,7 @@ type GaussianMixture struct {
 // μ ~ N(Mean, (MeanPrecision·Λ)⁻¹).
 type MixturePrior struct {
 	Concentration float64        `json:"concentration"`
-	Mean          PerCoefficient `json:"mean"`
+	Mean          PerCoefficient `json:"mean" default:"0"`
 	MeanPrecision float64        `json:"mean_precision"`
 	DOF           float64        `json:"dof"`
 	Covariance    [][]float64    `json:"covariance"`

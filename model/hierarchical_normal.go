@@ -14,7 +14,7 @@ type HierarchicalNormal struct {
 	Sigma []float64         `json:"sigma"`
 	Prior HierarchicalPrior `json:"prior"`
 	// Centered is true in a file that leaves it out.
-	Centered bool `json:"centered"`
+	Centered bool `json:"centered" default:"true"`
 }
 
 // HierarchicalPrior is the prior of a HierarchicalNormal.

@@ -17,7 +17,7 @@ type LinearRegression struct {
 
 // NormalGammaPrior is the prior of a LinearRegression. Precision may differ by coefficient.
 type NormalGammaPrior struct {
-	Mean      PerCoefficient `json:"mean"`
+	Mean      PerCoefficient `json:"mean" default:"0"`
 	Precision PerCoefficient `json:"precision"`
 	Shape     float64        `json:"shape"`
 	Rate      float64        `json:"rate"`

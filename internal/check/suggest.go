@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -15,15 +16,24 @@ func Unknown(path, kind, name string, choices []string) error {
 	if nearest := Nearest(name, choices); nearest != "" {
 		return Errorf(path, "unknown %s %.*q; did you mean %q?", kind, longestName, name, nearest)
 	}
-	const shown = 20
-	list := strings.Join(choices[:min(shown, len(choices))], ", ")
-	if len(choices) > shown {
-		list += ", …"
+	return Errorf(path, "unknown %s %.*q; the choices are %s", kind, longestName, name, List(choices))
+}
+
+// List joins the first few names for a message. Control characters are escaped.
+func List(names []string) string {
+	const most = 20
+	if len(names) == 0 {
+		return "none"
 	}
-	if list == "" {
-		list = "none"
+	var shown []string
+	for _, name := range names[:min(most, len(names))] {
+		quoted := fmt.Sprintf("%.*q", longestName, name)
+		shown = append(shown, quoted[1:len(quoted)-1])
 	}
-	return Errorf(path, "unknown %s %.*q; the choices are %s", kind, longestName, name, list)
+	if len(names) > most {
+		shown = append(shown, "…")
+	}
+	return strings.Join(shown, ", ")
 }
 
 // Nearest returns the choice that name could be a slip for, or "".

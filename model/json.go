@@ -1,0 +1,88 @@
+package model
+
+import (
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/vibench/vibench/internal/jsonx"
+)
+
+func init() {
+	jsonx.RegisterTuple[Edge]()
+	jsonx.RegisterOneOrMany[PerCoefficient]()
+	jsonx.RegisterUnion(jsonx.Union[Problem]{
+		Key: "family", Members: families(), Name: Problem.Family,
+		Finish: func(p Problem) (Problem, error) { return p, p.Validate() },
+	})
+}
+
+func families() []Problem {
+	return []Problem{
+		&FactorGraph{}, &Ising{}, &Gaussian{}, &LinearRegression{}, &GLM{}, &SpikeSlab{},
+		&HierarchicalNormal{}, &GaussianMixture{}, &LDA{}, &Funnel{}, &Banana{},
+	}
+}
+
+// Families names the families that a file can hold, which is all but Custom.
+func Families() []string {
+	var names []string
+	for _, p := range families() {
+		names = append(names, p.Family())
+	}
+	return names
+}
+
+// Parse reads and validates a problem in JSON. An error gives the line and the path to the value.
+func Parse(data []byte) (Problem, error) {
+	var p Problem
+	if err := jsonx.Decode(data, &p); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Marshal writes a problem as one line that Parse reads, with every default filled in.
+func Marshal(p Problem) ([]byte, error) {
+	if _, ok := p.(*Custom); ok {
+		return nil, fmt.Errorf("a %s model is code, and has no JSON form", p.Family())
+	}
+	body, err := json.Marshal(withDefaults(p), jsonv1.OmitEmptyWithLegacySemantics(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return nil, fmt.Errorf("writing a %s problem: %w", p.Family(), err)
+	}
+	return append(fmt.Appendf(nil, `{"family":%q,`, p.Family()), body[1:]...), nil
+}
+
+// withDefaults spells out what a problem may leave unsaid, so that a reader needs no defaults.
+// An outer field hides the embedded one of the same name.
+func withDefaults(p Problem) any {
+	switch p := p.(type) {
+	case *FactorGraph:
+		return struct {
+			*FactorGraph
+			Evidence [][2]int `json:"evidence"`
+		}{p, p.Evidence}
+	case *GLM:
+		if filled := *p; p.Prior.Type == Normal && len(p.Prior.Mean) == 0 {
+			filled.Prior.Mean = PerCoefficient{0}
+			return &filled
+		}
+	case *GaussianMixture:
+		type prior struct {
+			MixturePrior
+			Mean []float64 `json:"mean"`
+		}
+		mean := make([]float64, len(p.Prior.Covariance))
+		for j := range mean {
+			mean[j] = p.Prior.Mean.At(j)
+		}
+		return struct {
+			*GaussianMixture
+			Prior prior `json:"prior"`
+		}{p, prior{p.Prior, mean}}
+	}
+	return p
+}
