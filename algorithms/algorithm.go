@@ -30,6 +30,9 @@ type Algorithm struct {
 	// MarginalsOnly marks a method whose Approximation is a product of beliefs and not a q
 	// that it fitted. It gets marginal errors and no KL.
 	MarginalsOnly bool
+	// Surrogate marks a method that optimises something other than the ELBO, such as a bound on
+	// it, so that its convergence says nothing of the ELBO's stationary points.
+	Surrogate bool
 	// Iterations is its default budget; zero means DefaultIterations.
 	Iterations int
 	// Options lists its own settings.
