@@ -33,6 +33,14 @@ func (a Matrix) Slice(i0, i1, j0, j1 int) Matrix {
 	return Matrix{Rows: i1 - i0, Cols: j1 - j0, Data: a.Data[i0*a.Stride+j0 : (i1-1)*a.Stride+j1], Stride: a.Stride}
 }
 
+// mustBe panics unless A has the given shape and the storage for it, which assembly takes on trust.
+func (a Matrix) mustBe(rows, cols int) {
+	stored := rows == 0 || cols == 0 || a.Stride >= 0 && (rows-1)*a.Stride+cols <= len(a.Data)
+	if a.Rows != rows || a.Cols != cols || !stored {
+		panic("vec: matrix shapes do not agree")
+	}
+}
+
 // Clone returns a contiguous copy.
 func (a Matrix) Clone() Matrix {
 	c := NewMatrix(a.Rows, a.Cols)
@@ -65,13 +73,6 @@ func Transpose(t, a Matrix) {
 	}
 }
 
-// Fill sets every element of dst to v.
-func Fill(dst []float64, v float64) {
-	for i := range dst {
-		dst[i] = v
-	}
-}
-
 // RowDots sets dst[i] to the dot product of row i of A and row i of B.
 // With B = A·S these are the quadratic forms aᵢᵀ·S·aᵢ.
 func RowDots(dst []float64, a, b Matrix) {
@@ -86,5 +87,16 @@ func ColumnDots(dst []float64, a, b Matrix) {
 	clear(dst)
 	for i := range a.Rows {
 		MulAdd(dst, a.Row(i), b.Row(i))
+	}
+}
+
+// ColumnSquares sets dst[j] = shift + scale·Σᵢ aᵢⱼ².
+func ColumnSquares(dst []float64, a Matrix, scale, shift float64) {
+	Fill(dst, shift)
+	for i := 1; i < a.Rows; i += 2 {
+		addSquares(dst, scale, a.Row(i-1), a.Row(i))
+	}
+	if a.Rows%2 == 1 {
+		addSquare(dst, scale, a.Row(a.Rows-1))
 	}
 }

@@ -1,13 +1,13 @@
 package vec
 
-import "math"
-
 // Softmax sets dst = eˣ/Σ eˣ and returns log Σ eˣ. The largest x must be finite.
 func Softmax(dst, x []float64) float64 {
 	top := Max(x)
 	total := ExpSum(dst, x, -top)
 	Scale(dst, 1/total, dst)
-	return top + math.Log(total)
+	logTotal := [1]float64{total}
+	Log(logTotal[:], logTotal[:]) // math.Log rounds differently from one processor to another
+	return top + logTotal[0]
 }
 
 // SoftmaxColumns replaces each column of A by its softmax, and returns the sum of the columns' log
@@ -24,16 +24,12 @@ func SoftmaxColumns(a Matrix) (logNormaliser float64) {
 		}
 		clear(total)
 		for i := range a.Rows {
-			row := block.Row(i)
-			Sub(row, row, top)
-			Exp(row, row)
-			Add(total, total, row)
+			expBelow(block.Row(i), top, total)
 		}
+		logNormaliser += invertTotals(total, top)
 		for i := range a.Rows {
-			Div(block.Row(i), block.Row(i), total)
+			Mul(block.Row(i), block.Row(i), total)
 		}
-		Log(total, total)
-		logNormaliser += Sum(top) + Sum(total)
 	}
 	return logNormaliser
 }

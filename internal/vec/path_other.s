@@ -1,0 +1,3 @@
+//go:build !amd64 || purego
+
+// A package needs an assembly file, even an empty one, to declare functions without bodies.
