@@ -71,16 +71,18 @@ func (n Number) Known() bool { return !math.IsNaN(float64(n)) }
 func (n Number) Finite() bool { return n.Known() && !math.IsInf(float64(n), 0) }
 
 // MarshalJSON writes the shortest text that reads back as n.
-func (n Number) MarshalJSON() ([]byte, error) {
+func (n Number) MarshalJSON() ([]byte, error) { return n.appendJSON(nil), nil }
+
+func (n Number) appendJSON(buffer []byte) []byte {
 	switch v := float64(n); {
 	case math.IsNaN(v):
-		return []byte("null"), nil
+		return append(buffer, "null"...)
 	case math.IsInf(v, 1):
-		return []byte(`"Infinity"`), nil
+		return append(buffer, `"Infinity"`...)
 	case math.IsInf(v, -1):
-		return []byte(`"-Infinity"`), nil
+		return append(buffer, `"-Infinity"`...)
 	default:
-		return strconv.AppendFloat(nil, v, 'g', -1, 64), nil
+		return strconv.AppendFloat(buffer, v, 'g', -1, 64)
 	}
 }
 

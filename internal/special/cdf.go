@@ -81,3 +81,29 @@ func betaFraction(a, b, x, y float64) float64 {
 	}
 	return value
 }
+
+// GammaCDF gives the regularised incomplete gamma functions P(a, x) and Q = 1 − P, for
+// positive a and finite x ≥ 0.
+func GammaCDF(a, x float64) (below, above float64) {
+	if a < 1e5 || x == 0 {
+		if x > max(a, 1) || a < 1e-3 {
+			above = mathext.GammaIncRegComp(a, x)
+			if above < 0.5 {
+				return 1 - above, above
+			}
+		}
+		below = mathext.GammaIncReg(a, x)
+		return below, 1 - below
+	}
+	// Temme's uniform expansion, DLMF 8.12. Gonum's series is cut short in the tails at such a.
+	deviance := Deviance(a, x)
+	z := math.Copysign(math.Sqrt(2*deviance), x-a)
+	if math.Abs(z) > 40 {
+		return NormalCDF(z), NormalCDF(-z)
+	}
+	eta := z / math.Sqrt(a)
+	c0 := -1.0/3 + eta*(1.0/12+eta*(-2.0/135+eta*(1.0/864+eta*(1.0/2835+eta*(-139.0/777600+eta/25515)))))
+	c1 := -1.0/540 + eta*(-1.0/288+eta*(1.0/378-eta*77/77760))
+	rest := math.Exp(-deviance) / math.Sqrt(2*math.Pi*a) * (c0 + (c1+25.0/6048/a)/a)
+	return NormalCDF(z) - rest, NormalCDF(-z) + rest
+}
