@@ -6,7 +6,7 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// leaf is the order up to which the recursive algorithms work row by row.
+// leaf is the order up to which scalar loops beat calls of vector kernels.
 const leaf = 24
 
 // Cholesky is a positive definite matrix A = L·Lᵀ, held as its factor.
@@ -34,7 +34,7 @@ func CholeskyInPlace(a vec.Matrix) (Cholesky, bool) {
 func factorise(a vec.Matrix) bool {
 	n, h := a.Rows, a.Rows/2
 	if n <= leaf {
-		return factoriseByRows(a)
+		return factoriseByColumns(a)
 	}
 	a11, a12, a21, a22 := a.Slice(0, h, 0, h), a.Slice(0, h, h, n), a.Slice(h, n, 0, h), a.Slice(h, n, h, n)
 	if !factorise(a11) {
@@ -47,17 +47,34 @@ func factorise(a vec.Matrix) bool {
 	return factorise(a22)
 }
 
-func factoriseByRows(a vec.Matrix) bool {
-	for i := range a.Rows {
-		row := a.Row(i)[:i+1]
-		SolveLower(a, row[:i])
-		pivot := row[i] - vec.Dot(row[:i], row[:i])
+// factoriseByColumns goes down each column, whose elements do not wait for one another.
+func factoriseByColumns(a vec.Matrix) bool {
+	for j := range a.Rows {
+		top := a.Row(j)
+		pivot := remainder(top[:j+1], top)
 		if !(pivot > 0) || math.IsInf(pivot, 1) {
 			return false
 		}
-		row[i] = math.Sqrt(pivot)
+		top[j] = math.Sqrt(pivot)
+		for i := j + 1; i < a.Rows; i++ {
+			row := a.Data[i*a.Stride:][:j+1]
+			row[j] = remainder(row, top) / top[j]
+		}
 	}
 	return true
+}
+
+// remainder returns the last element of x less the dot product of the others with y.
+func remainder(x, y []float64) float64 {
+	last := len(x) - 1
+	if last >= leaf {
+		return x[last] - vec.Dot(x[:last], y)
+	}
+	r := x[last]
+	for k, v := range y[:last] {
+		r -= float64(x[k] * v)
+	}
+	return r
 }
 
 // LogDet returns log det A.
@@ -77,7 +94,11 @@ func (c Cholesky) SolveMatrix(b vec.Matrix) {
 
 // Inverse returns A⁻¹, exactly symmetric.
 func (c Cholesky) Inverse() vec.Matrix {
-	inverse := vec.NewMatrix(c.L.Rows, c.L.Rows)
-	vec.AddGram(inverse, InverseLower(c.L), nil)
+	n := c.L.Rows
+	inverse, root := vec.NewMatrix(n, n), InverseLower(c.L)
+	for lo := 0; lo < n; lo += triangleBand {
+		hi := min(lo+triangleBand, n)
+		vec.AddGram(inverse.Slice(0, hi, 0, hi), root.Slice(lo, hi, 0, hi), nil)
+	}
 	return inverse
 }

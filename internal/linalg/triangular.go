@@ -28,7 +28,7 @@ func LogDetTriangular(t vec.Matrix) float64 {
 func SolveLower(l vec.Matrix, b []float64) {
 	for i := range b {
 		row := l.Row(i)
-		b[i] = (b[i] - vec.Dot(row[:i], b[:i])) / row[i]
+		b[i] = remainder(b[:i+1], row) / row[i]
 	}
 }
 
@@ -37,7 +37,13 @@ func SolveLowerT(l vec.Matrix, b []float64) {
 	for i := len(b) - 1; i >= 0; i-- {
 		row := l.Row(i)
 		b[i] /= row[i]
-		vec.Axpy(b[:i], -b[i], row[:i])
+		if i >= leaf {
+			vec.Axpy(b[:i], -b[i], row)
+			continue
+		}
+		for k, v := range row[:i] {
+			b[k] -= float64(b[i] * v)
+		}
 	}
 }
 
@@ -80,9 +86,15 @@ func SolveLowerTMatrix(l, b vec.Matrix) {
 // solveLeaf is the order up to which a solve with many right-hand sides works row by row.
 const solveLeaf = 4
 
+// triangleBand is the width of the bands by which work on a triangle skips its zeros.
+const triangleBand = 128
+
 // InverseLower returns L⁻¹, reading the lower triangle of L.
 func InverseLower(l vec.Matrix) vec.Matrix {
-	inverse := Identity(l.Rows)
-	SolveLowerMatrix(l, inverse)
+	n := l.Rows
+	inverse := Identity(n)
+	for lo := 0; lo < n; lo += triangleBand {
+		SolveLowerMatrix(l.Slice(lo, n, lo, n), inverse.Slice(lo, n, lo, min(lo+triangleBand, n)))
+	}
 	return inverse
 }

@@ -21,9 +21,8 @@
 //		}},
 //
 // The body may set any number of vectors, and may return one sum, sumOfProducts, maximum or
-// minimum. The
-// operations are in gen/expr.go, and the functions made of them in gen/functions.go. A new file's
-// list is named in groups, in gen/main.go. Then run
+// minimum. The operations are in gen/expr.go, and the functions made of them in gen/functions.go.
+// A new file's list is named in groups, in gen/main.go. Then run
 //
 //	go generate ./internal/vec
 //

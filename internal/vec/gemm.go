@@ -24,85 +24,103 @@ func borrow(rows, cols int) (Matrix, *[]float64) {
 
 // Gemv sets y = A·x.
 func Gemv(y []float64, a Matrix, x []float64) {
-	GemmNT(View(a.Rows, 1, y), 1, a, View(1, a.Cols, x), 0)
+	a.mustBe(min(a.Rows, len(y)), min(a.Cols, len(x)))
+	m := product{c: y, a: a.Data, b: x, cStride: 1, aStride: a.Stride, rows: a.Rows, cols: 1, depth: a.Cols, alpha: 1}
+	m.byDots()
 }
 
 // GemvT sets y = Aᵀ·x.
 func GemvT(y []float64, a Matrix, x []float64) {
-	Gemm(View(1, a.Cols, y), 1, View(1, a.Rows, x), a, 0)
+	a.mustBe(min(a.Rows, len(x)), min(a.Cols, len(y)))
+	m := product{c: y, a: x, b: a.Data, aStep: 1, bStride: a.Stride, rows: 1, cols: a.Cols, depth: a.Rows, alpha: 1}
+	m.byStrips()
 }
 
 // Gemm sets C = α·A·B + β·C. With β = 0 the old C is not read. C must not overlap A or B.
 func Gemm(c Matrix, alpha float64, a, b Matrix, beta float64) {
 	a.mustBe(c.Rows, b.Rows)
-	multiply(c, alpha, operand{a.Data, a.Stride, 1}, b, beta)
+	b.mustBe(b.Rows, c.Cols)
+	var m product
+	m.bind(&c, alpha, &a, &b, beta)
+	m.byStrips()
 }
 
 // GemmTN sets C = α·Aᵀ·B + β·C, as Gemm does.
 func GemmTN(c Matrix, alpha float64, a, b Matrix, beta float64) {
 	a.mustBe(b.Rows, c.Rows)
-	multiply(c, alpha, operand{a.Data, 1, a.Stride}, b, beta)
+	b.mustBe(b.Rows, c.Cols)
+	var m product
+	m.bind(&c, alpha, &a, &b, beta)
+	m.aStride, m.aStep, m.depth = 1, a.Stride, a.Rows
+	m.byStrips()
 }
 
 // GemmNT sets C = α·A·Bᵀ + β·C, as Gemm does.
 func GemmNT(c Matrix, alpha float64, a, b Matrix, beta float64) {
-	depth := a.Cols
-	a.mustBe(c.Rows, depth)
-	b.mustBe(c.Cols, depth)
-	// Dot products cost a horizontal sum for each element of C; the other way transposes B.
-	if c.Cols >= 4 && depth < 3*c.Rows {
-		transposed, buffer := borrow(depth, c.Cols)
-		Transpose(transposed, b)
-		Gemm(c, alpha, a, transposed, beta)
-		buffers.Put(buffer)
+	a.mustBe(c.Rows, b.Cols)
+	b.mustBe(c.Cols, b.Cols)
+	var m product
+	m.bind(&c, alpha, &a, &b, beta)
+	// Dot products cost a horizontal sum for each element of C; strips need B transposed.
+	if m.cols < 4 || m.depth >= 3*m.rows {
+		m.byDots()
 		return
 	}
-	if nothingToMultiply(c, depth, beta) {
-		return
-	}
-	piece := dotDepth
-	if c.Cols == 1 { // A is read once, so there is nothing to keep in cache
-		piece = depth
-	}
-	for p := 0; p < depth; p += piece {
-		end := min(p+piece, depth)
-		dotBlock(c, alpha, a.Slice(0, a.Rows, p, end), b.Slice(0, b.Rows, p, end), beta)
-		beta = 1
-	}
+	transposed, buffer := borrow(m.depth, m.cols)
+	Transpose(transposed, b)
+	m.b, m.bStride = transposed.Data, transposed.Stride
+	m.byStrips()
+	buffers.Put(buffer)
 }
 
-func multiply(c Matrix, alpha float64, a operand, b Matrix, beta float64) {
-	b.mustBe(b.Rows, c.Cols)
-	if nothingToMultiply(c, b.Rows, beta) {
+// bind takes pointers because copying the matrices would cost a small product half of its time.
+func (m *product) bind(c *Matrix, alpha float64, a, b *Matrix, beta float64) {
+	c.mustBe(c.Rows, c.Cols)
+	m.c, m.a, m.b = c.Data, a.Data, b.Data
+	m.cStride, m.aStride, m.aStep, m.bStride = c.Stride, a.Stride, 1, b.Stride
+	m.rows, m.cols, m.depth, m.alpha, m.beta = c.Rows, c.Cols, a.Cols, alpha, beta
+}
+
+func (m *product) byStrips() {
+	if m.empty() {
 		return
 	}
-	depth := min(b.Rows, panelDepth)
-	if c.Rows <= 2 && c.Cols > panelDepth { // B is read once: go along a few rows, as memory likes
+	depth, width := min(m.depth, panelDepth), m.cols
+	if m.rows <= 2 && m.cols > panelDepth { // B is read once: go along a few rows, as memory likes
 		depth = min(depth, 8)
+	} else if depth*width > panelSize {
+		width = panelSize / depth &^ (wide - 1)
 	}
-	width := panelSize / depth &^ (wide - 1)
-	for p := 0; p < b.Rows; p += depth {
-		for i := 0; i < c.Rows; i += bandRows {
-			for j := 0; j < c.Cols; j += width {
-				right := min(j+width, c.Cols)
-				block := c.Slice(i, min(i+bandRows, c.Rows), j, right)
-				multiplyBlock(block, alpha, a.from(i, p), b.Slice(p, min(p+depth, b.Rows), j, right), beta)
+	for p := 0; p < m.depth; p += depth {
+		for i := 0; i < m.rows; i += bandRows {
+			for j := 0; j < m.cols; j += width {
+				m.stripBlock(i, j, p, min(bandRows, m.rows-i), min(width, m.cols-j), min(depth, m.depth-p))
 			}
 		}
-		beta = 1
 	}
 }
 
-// nothingToMultiply reports whether a product has no terms, and if so sets C = β·C.
-func nothingToMultiply(c Matrix, depth int, beta float64) bool {
-	c.mustBe(c.Rows, c.Cols)
-	if c.Rows == 0 || c.Cols == 0 {
-		return true
+func (m *product) byDots() {
+	if m.empty() {
+		return
 	}
-	for i := 0; depth == 0 && i < c.Rows; i++ {
-		for j, old := range c.Row(i) {
-			c.Set(i, j, combine(1, 0, beta, old))
+	if m.cols == 1 { // A is read once, so there is nothing to keep in cache
+		m.dotBlock(0, 0, m.rows, m.depth)
+		return
+	}
+	for p := 0; p < m.depth; p += dotDepth {
+		for i := 0; i < m.rows; i += bandRows / 2 {
+			m.dotBlock(i, p, min(bandRows/2, m.rows-i), min(dotDepth, m.depth-p))
 		}
 	}
-	return depth == 0
+}
+
+// empty reports whether the product has no terms, and if so sets C = β·C.
+func (m *product) empty() bool {
+	for i := 0; m.depth == 0 && i < m.rows; i++ {
+		for at := i * m.cStride; at < i*m.cStride+m.cols; at++ {
+			m.c[at] = combine(1, 0, m.beta, m.c[at])
+		}
+	}
+	return m.rows == 0 || m.cols == 0 || m.depth == 0
 }

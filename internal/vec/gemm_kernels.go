@@ -2,74 +2,77 @@ package vec
 
 import "math"
 
-// operand is the left factor of a product: element (i, p) is data[i*stride+p*step].
-type operand struct {
-	data         []float64
-	stride, step int
+// product is C = α·A·B + β·C, with C of rows×cols and depth terms in each element. Row i of C starts
+// at c[i*cStride], element (i, p) of A is a[i*aStride+p*aStep], and b holds the rows of B or of Bᵀ.
+// A block is the part that starts at row i, column j and term p; it is never empty.
+type product struct {
+	c, a, b                          []float64
+	cStride, aStride, aStep, bStride int
+	rows, cols, depth                int
+	alpha, beta                      float64
 }
 
-func (a operand) from(i, p int) operand {
-	return operand{a.data[i*a.stride+p*a.step:], a.stride, a.step}
-}
-
-// multiplyBlock sets C = α·A·B + β·C for a block that is not empty. Each element is one chain of
-// fused multiply-adds, so the shape of a path's tiles does not show in the result.
-func multiplyBlock(c Matrix, alpha float64, a operand, b Matrix, beta float64) {
-	if !hasAssembly || active == pathPortable {
-		multiplyBlockPortable(c, alpha, a, b, beta)
-		return
-	}
-	for i := 0; i < c.Rows; {
-		rows := stripRows[min(c.Rows-i, len(stripRows)-1)]
-		c0, a0, b0 := &c.Data[i*c.Stride], &a.data[i*a.stride], &b.Data[0]
-		strip(rows, c0, a0, b0, c.Stride, a.stride, a.step, b.Stride, c.Cols, b.Rows, alpha, beta)
-		i += rows
-	}
-}
+// betaAt returns the weight of the old C for the block with first term p: later ones accumulate.
+func (m *product) betaAt(p int) float64 { return choose(p == 0, m.beta, 1) }
 
 // stripRows gives the height of the next strip by the rows that are left. Low strips leave the
 // multipliers idle, so eight rows go as 4 + 4.
 var stripRows = [...]int{1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 6, 7: 6, 8: 4, 9: 6}
 
-func multiplyBlockPortable(c Matrix, alpha float64, a operand, b Matrix, beta float64) {
-	for i := range c.Rows {
-		row, j := c.Row(i), 0
-		for ; j+4 <= len(row); j += 4 {
-			var s0, s1, s2, s3 float64
-			for p := range b.Rows {
-				factor, from := a.data[i*a.stride+p*a.step], b.Data[p*b.Stride+j:][:4]
-				s0, s1 = math.FMA(factor, from[0], s0), math.FMA(factor, from[1], s1)
-				s2, s3 = math.FMA(factor, from[2], s2), math.FMA(factor, from[3], s3)
-			}
-			for t, s := range [...]float64{s0, s1, s2, s3} {
-				row[j+t] = combine(alpha, s, beta, row[j+t])
-			}
+// stripBlock takes b as the rows of B. Each element is one chain of fused multiply-adds, so the
+// shape of a path's tiles does not show in the result.
+func (m *product) stripBlock(i, j, p, rows, cols, depth int) {
+	b, beta := m.b[p*m.bStride+j:], m.betaAt(p)
+	for end := i + rows; i < end; {
+		c, a, height := m.c[i*m.cStride+j:], m.a[i*m.aStride+p*m.aStep:], 1
+		if hasAssembly && active != pathPortable {
+			height = stripRows[min(end-i, len(stripRows)-1)]
+			strip(height, &c[0], &a[0], &b[0], m.cStride, m.aStride, m.aStep, m.bStride, cols, depth, m.alpha, beta)
+		} else {
+			m.portableStrip(c[:cols], a, b, depth, beta)
 		}
-		for ; j < len(row); j++ {
-			s := 0.0
-			for p := range b.Rows {
-				s = math.FMA(a.data[i*a.stride+p*a.step], b.At(p, j), s)
-			}
-			row[j] = combine(alpha, s, beta, row[j])
-		}
+		i += height
 	}
 }
 
-// dotBlock sets C = α·A·Bᵀ + β·C for a block that is not empty, each element as a dot product.
-func dotBlock(c Matrix, alpha float64, a, b Matrix, beta float64) {
-	for j := 0; j < c.Cols; j++ {
-		c0, a0, b0 := &c.Data[j], &a.Data[0], &b.Data[j*b.Stride]
+func (m *product) portableStrip(c, a, b []float64, depth int, beta float64) {
+	j := 0
+	for ; j+4 <= len(c); j += 4 {
+		var s0, s1, s2, s3 float64
+		for p := range depth {
+			factor, row := a[p*m.aStep], b[p*m.bStride+j:][:4]
+			s0, s1 = math.FMA(factor, row[0], s0), math.FMA(factor, row[1], s1)
+			s2, s3 = math.FMA(factor, row[2], s2), math.FMA(factor, row[3], s3)
+		}
+		for t, s := range [...]float64{s0, s1, s2, s3} {
+			c[j+t] = combine(m.alpha, s, beta, c[j+t])
+		}
+	}
+	for ; j < len(c); j++ {
+		s := 0.0
+		for p := range depth {
+			s = math.FMA(a[p*m.aStep], b[p*m.bStride+j], s)
+		}
+		c[j] = combine(m.alpha, s, beta, c[j])
+	}
+}
+
+// dotBlock takes b as the rows of Bᵀ, so that each element is a dot product of two rows.
+func (m *product) dotBlock(i, p, rows, depth int) {
+	a, beta := m.a[i*m.aStride+p:], m.betaAt(p)
+	for j := 0; j < m.cols; j++ {
+		c, b := m.c[i*m.cStride+j:], m.b[j*m.bStride+p:]
 		switch {
-		case hasAssembly && active == pathAVX512 && j+4 <= c.Cols:
-			dots4AVX512(c0, a0, b0, c.Stride, a.Stride, b.Stride, c.Rows, a.Cols, alpha, beta)
+		case hasAssembly && active == pathAVX512 && j+4 <= m.cols:
+			dots4AVX512(&c[0], &a[0], &b[0], m.cStride, m.aStride, m.bStride, rows, depth, m.alpha, beta)
 			j += 3
 		case hasAssembly && active == pathAVX512:
-			dots1AVX512(c0, a0, b0, c.Stride, a.Stride, b.Stride, c.Rows, a.Cols, alpha, beta)
+			dots1AVX512(&c[0], &a[0], &b[0], m.cStride, m.aStride, m.bStride, rows, depth, m.alpha, beta)
 		case hasAssembly && active == pathAVX2:
-			dots1AVX2(c0, a0, b0, c.Stride, a.Stride, b.Stride, c.Rows, a.Cols, alpha, beta)
+			dots1AVX2(&c[0], &a[0], &b[0], m.cStride, m.aStride, m.bStride, rows, depth, m.alpha, beta)
 		default:
-			for i := range c.Rows {
-				c.Set(i, j, combine(alpha, narrowDot(a.Row(i), b.Row(j)), beta, c.At(i, j)))
+			for r := range rows {
+				c[r*m.cStride] = combine(m.alpha, narrowDot(a[r*m.aStride:][:depth], b), beta, c[r*m.cStride])
 			}
 		}
 	}

@@ -4,6 +4,7 @@ package vec
 // The lower triangle is computed and then mirrored.
 func AddGram(c, a Matrix, w []float64) {
 	const height = 24 // of the strips of C, each of which stops at the diagonal
+	c.mustBe(a.Cols, a.Cols)
 	if a.Cols == 0 {
 		return
 	}
@@ -14,9 +15,7 @@ func AddGram(c, a Matrix, w []float64) {
 		weighted := band
 		if w != nil {
 			weighted = scratch
-			for i := range band.Rows {
-				Scale(weighted.Row(i), w[lo+i], band.Row(i))
-			}
+			scaleRows(weighted, w[lo:lo+band.Rows], band)
 		}
 		for i := 0; i < a.Cols; i += height {
 			end := min(i+height, a.Cols)
@@ -46,10 +45,24 @@ func AddGramT(c, a Matrix, w []float64) {
 					Mul(weighted.Row(i-j), a.Row(i)[lo:], w[lo:])
 				}
 			}
-			dotBlock(c.Slice(j, d, j, end), 1, a.Slice(j, d, lo, hi), weighted, 1)
+			GemmNT(c.Slice(j, d, j, end), 1, a.Slice(j, d, lo, hi), weighted, 1)
 		}
 	}
 	mirrorLower(c)
+}
+
+// scaleRows sets the first rows of dst to diag(w)·A.
+func scaleRows(dst Matrix, w []float64, a Matrix) {
+	for i, weight := range w {
+		to, from := dst.Data[i*dst.Stride:][:a.Cols], a.Data[i*a.Stride:][:a.Cols]
+		if len(from) >= narrow {
+			Scale(to, weight, from)
+			continue
+		}
+		for j, v := range from {
+			to[j] = weight * v
+		}
+	}
 }
 
 func mirrorLower(c Matrix) {

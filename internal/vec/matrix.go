@@ -34,9 +34,9 @@ func (a Matrix) Slice(i0, i1, j0, j1 int) Matrix {
 }
 
 // mustBe panics unless A has the given shape and the storage for it, which assembly takes on trust.
-func (a Matrix) mustBe(rows, cols int) {
+func (a *Matrix) mustBe(rows, cols int) {
 	stored := rows == 0 || cols == 0 || a.Stride >= 0 && (rows-1)*a.Stride+cols <= len(a.Data)
-	if a.Rows != rows || a.Cols != cols || !stored {
+	if rows < 0 || cols < 0 || a.Rows != rows || a.Cols != cols || !stored {
 		panic("vec: matrix shapes do not agree")
 	}
 }

@@ -139,6 +139,21 @@ func TestSoftmax(t *testing.T) {
 	}
 }
 
+func TestArgumentsStayOnTheStack(t *testing.T) {
+	onEachPath(func(path string) {
+		allocations := testing.AllocsPerRun(3, func() {
+			var x, y, z [9]float64
+			Gemm(View(3, 3, x[:]), 1, View(3, 3, y[:]), View(3, 3, z[:]), 0)
+			Gemv(x[:3], View(3, 3, y[:]), z[:3])
+			SoftmaxColumns(View(3, 3, x[:]))
+			Softmax(y[:], x[:])
+		})
+		if allocations != 0 {
+			t.Errorf("%v allocations on %s", allocations, path)
+		}
+	})
+}
+
 func BenchmarkProduct(b *testing.B) {
 	r := rand.New(rand.NewPCG(1, 1))
 	random := func(rows, cols int) Matrix { return randomView(r, rows, cols).Clone() }
