@@ -14,7 +14,7 @@ func GammaDivergence(a, b float64) float64 {
 		return 0
 	case min(a, b) >= asymptotic:
 		// Stirling's formula, and the divergence of its remainder 1/(12x) − ….
-		remainder := t * t / (12 * b)
+		remainder := t * t * (1/(12*b) - 1/(60*a*b*b))
 		if math.Abs(t) >= near {
 			remainder = StirlingError(b) - StirlingError(a) - h*(digammaTail(a)+0.5/a)
 		}
