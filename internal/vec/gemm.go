@@ -40,45 +40,56 @@ func GemvT(y []float64, a Matrix, x []float64) {
 func Gemm(c Matrix, alpha float64, a, b Matrix, beta float64) {
 	a.mustBe(c.Rows, b.Rows)
 	b.mustBe(b.Rows, c.Cols)
-	var m product
-	m.bind(&c, alpha, &a, &b, beta)
-	m.byStrips()
+	multiply(neither, &c, alpha, &a, &b, beta)
 }
 
 // GemmTN sets C = α·Aᵀ·B + β·C, as Gemm does.
 func GemmTN(c Matrix, alpha float64, a, b Matrix, beta float64) {
 	a.mustBe(b.Rows, c.Rows)
 	b.mustBe(b.Rows, c.Cols)
-	var m product
-	m.bind(&c, alpha, &a, &b, beta)
-	m.aStride, m.aStep, m.depth = 1, a.Stride, a.Rows
-	m.byStrips()
+	multiply(left, &c, alpha, &a, &b, beta)
 }
 
 // GemmNT sets C = α·A·Bᵀ + β·C, as Gemm does.
 func GemmNT(c Matrix, alpha float64, a, b Matrix, beta float64) {
 	a.mustBe(c.Rows, b.Cols)
 	b.mustBe(c.Cols, b.Cols)
-	var m product
-	m.bind(&c, alpha, &a, &b, beta)
 	// Dot products cost a horizontal sum for each element of C; strips need B transposed.
-	if m.cols < 4 || m.depth >= 3*m.rows {
-		m.byDots()
+	if c.Cols < 4 || a.Cols >= 3*c.Rows {
+		multiply(right, &c, alpha, &a, &b, beta)
 		return
 	}
-	transposed, buffer := borrow(m.depth, m.cols)
+	transposed, buffer := borrow(b.Cols, b.Rows)
 	Transpose(transposed, b)
-	m.b, m.bStride = transposed.Data, transposed.Stride
-	m.byStrips()
+	multiply(neither, &c, alpha, &a, &transposed, beta)
 	buffers.Put(buffer)
 }
 
-// bind takes pointers because copying the matrices would cost a small product half of its time.
-func (m *product) bind(c *Matrix, alpha float64, a, b *Matrix, beta float64) {
+// side says which factor of a product is transposed.
+type side int
+
+const (
+	neither side = iota
+	left
+	right
+)
+
+// multiply takes pointers because copying the matrices would cost a small product half of its time.
+func multiply(transposed side, c *Matrix, alpha float64, a, b *Matrix, beta float64) {
 	c.mustBe(c.Rows, c.Cols)
+	var m product
 	m.c, m.a, m.b = c.Data, a.Data, b.Data
 	m.cStride, m.aStride, m.aStep, m.bStride = c.Stride, a.Stride, 1, b.Stride
 	m.rows, m.cols, m.depth, m.alpha, m.beta = c.Rows, c.Cols, a.Cols, alpha, beta
+	switch transposed {
+	case neither:
+		m.byStrips()
+	case left:
+		m.aStride, m.aStep, m.depth = 1, a.Stride, a.Rows
+		m.byStrips()
+	case right:
+		m.byDots()
+	}
 }
 
 func (m *product) byStrips() {
