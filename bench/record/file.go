@@ -1,0 +1,154 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/vibench/vibench/internal/store"
+)
+
+// maxSeeds bounds what a file may plan, so that a short one cannot ask for unbounded work.
+const maxSeeds = 100_000
+
+// Write writes the results as JSON, with each problem and each run on a line.
+func (r *Results) Write(w io.Writer) error { return store.WriteLines(w, r) }
+
+// Save replaces the file at path, all at once.
+func (r *Results) Save(path string) error { return store.Replace(path, r.Write) }
+
+// Load reads a results file.
+func Load(path string) (*Results, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	r := new(Results)
+	if err = store.Decode(data, "vibench_results", Version, r); err == nil {
+		err = r.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r.Rank()
+	return r, nil
+}
+
+func (r *Results) validate() error {
+	if len(r.Fingerprints()) < len(r.Problems) {
+		return errors.New("two problems have one name")
+	}
+	if s := r.Shard; s != (Shard{}) && (s.Index < 1 || s.Index > s.Count || s.Count > maxSeeds) {
+		return fmt.Errorf("there is no shard %v", s)
+	}
+	for _, problem := range r.Problems {
+		for _, entrant := range problem.Entrants {
+			if entrant.Seeds < 1 || entrant.Seeds > maxSeeds {
+				return fmt.Errorf("%q on %q has %d seeds; want 1 to %d", entrant.Name, problem.Name, entrant.Seeds, maxSeeds)
+			}
+		}
+	}
+	if planned := len(r.Planned()) - len(r.Pending()); planned != len(r.Runs) {
+		return fmt.Errorf("%d runs are doubled or are not in the plan", len(r.Runs)-planned)
+	}
+	return nil
+}
+
+// LoadAll reads one results file, or merges the shards of one race. Every shard must be there,
+// once and complete.
+func LoadAll(paths []string) (*Results, error) {
+	shards := make([]*Results, len(paths))
+	for i, path := range paths {
+		var err error
+		if shards[i], err = Load(path); err != nil {
+			return nil, err
+		}
+	}
+	if len(shards) == 0 {
+		return nil, errors.New("no results file given")
+	}
+	if len(shards) == 1 && shards[0].Shard.Count == 0 {
+		return shards[0], nil
+	}
+	if err := checkShards(paths, shards); err != nil {
+		return nil, err
+	}
+	return merge(shards), nil
+}
+
+func checkShards(paths []string, shards []*Results) error {
+	source := make(map[int]string)
+	count := shards[0].Shard.Count
+	for i, r := range shards {
+		if changes := r.PlanChanges(shards[0]); len(changes) > 0 {
+			return fmt.Errorf("%s is not from the same race as %s: %s", paths[i], paths[0], Sentence(changes))
+		}
+		switch earlier, doubled := source[r.Shard.Index]; {
+		case r.Shard.Count == 0:
+			return fmt.Errorf("%s is a whole race, not a shard, so there is nothing to merge it with", paths[i])
+		case r.Shard.Count != count:
+			return fmt.Errorf("%s is shard %v, but %s is shard %v", paths[i], r.Shard, paths[0], shards[0].Shard)
+		case doubled:
+			return fmt.Errorf("shard %v is doubled: %s and %s", r.Shard, earlier, paths[i])
+		case !r.Complete():
+			return fmt.Errorf("%s: shard %v is unfinished; run it again to resume it", paths[i], r.Shard)
+		}
+		source[r.Shard.Index] = paths[i]
+	}
+	var missing []string
+	for index := 1; index <= count; index++ {
+		if _, ok := source[index]; !ok {
+			missing = append(missing, fmt.Sprintf("shard %v is missing", Shard{index, count}))
+		}
+	}
+	if len(missing) > 0 {
+		return errors.New(Sentence(missing))
+	}
+	return nil
+}
+
+func merge(shards []*Results) *Results {
+	slices.SortFunc(shards, func(a, b *Results) int { return a.Shard.Index - b.Shard.Index })
+	whole := shards[0]
+	for _, shard := range shards[1:] {
+		whole.Runs = append(whole.Runs, shard.Runs...)
+		for i, part := range shard.Problems {
+			problem := &whole.Problems[i]
+			if problem.Truth == nil {
+				problem.Truth = part.Truth
+			}
+			for family, best := range part.Searched {
+				problem.NoteSearch(family, best)
+			}
+		}
+	}
+	whole.Shard = Shard{}
+	runs := whole.byKey()
+	var ordered []Run
+	for _, key := range whole.Planned() {
+		ordered = append(ordered, *runs[key])
+	}
+	whole.Runs = ordered
+	whole.Rank()
+	return whole
+}
+
+// NoteSearch keeps the result of a search, unless a better one is known.
+func (p *Problem) NoteSearch(family Family, best Best) {
+	if p.Searched == nil {
+		p.Searched = make(map[Family]Best)
+	}
+	if known, ok := p.Searched[family]; !ok || best.ELBO > known.ELBO {
+		p.Searched[family] = best
+	}
+}
+
+// UnmarshalJSON leaves unknown, not zero, the figures that a file does not give.
+func (r *Run) UnmarshalJSON(data []byte) error {
+	type plain Run
+	*r = Run{Score: Unscored(), ReportedELBO: Unscored().ELBO}
+	return json.Unmarshal(data, (*plain)(r))
+}

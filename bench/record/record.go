@@ -1,0 +1,215 @@
+// Package record is the plain data of a race. Reports and the gate are pure functions of it.
+package record
+
+import "github.com/vibench/vibench/dist"
+
+// Version is the format of Results.
+const Version = 1
+
+// Results is a race: what was planned, and as much of it as has been run.
+type Results struct {
+	Version  int       `json:"vibench_results"`
+	Suite    string    `json:"suite,omitempty"`
+	Machine  Machine   `json:"machine"`
+	Settings Settings  `json:"settings"`
+	Shard    Shard     `json:"shard,omitzero"`
+	Problems []Problem `json:"problems"`
+	Runs     []Run     `json:"results"`
+	// KL is the race of the KL methods, if Settings asks for one.
+	KL []KLRun `json:"kl_methods,omitempty"`
+}
+
+// Machine says what produced the figures.
+type Machine struct {
+	Vibench string `json:"vibench"`
+	Go      string `json:"go"`
+	OS      string `json:"os"`
+	Arch    string `json:"arch"`
+	Threads int    `json:"threads"`
+}
+
+// Settings is what all runs of a race share.
+type Settings struct {
+	// Seed is the first seed; an entrant with n seeds runs Seed, …, Seed+n−1.
+	Seed      uint64  `json:"seed"`
+	Tolerance float64 `json:"tolerance"`
+	// MaxIterations is zero where each algorithm has its own default.
+	MaxIterations int `json:"max_iterations,omitempty"`
+	// KLMethods names the KL methods that race.
+	KLMethods []string `json:"kl_methods,omitempty"`
+}
+
+// Problem is a problem's part of the plan, and the truth about it.
+type Problem struct {
+	Name   string `json:"name"`
+	Family string `json:"family"`
+	// Size describes it in a few words, such as "100 spins, 180 edges".
+	Size  string   `json:"size"`
+	Notes []string `json:"notes,omitempty"`
+	// Fingerprint changes when the problem's numbers do.
+	Fingerprint string    `json:"fingerprint"`
+	Series      Series    `json:"series,omitzero"`
+	Entrants    []Entrant `json:"algorithms"`
+	// Truth is nil until the problem has been put to the judge.
+	Truth *Truth `json:"truth,omitempty"`
+	// Searched holds the best q that a search apart from the race found in each variational family.
+	Searched map[Family]Best `json:"searched,omitempty"`
+}
+
+// Series places a problem among others that differ in one parameter.
+type Series struct {
+	Name      string  `json:"name"`
+	Parameter string  `json:"parameter"`
+	Value     float64 `json:"value"`
+}
+
+// Entrant is an algorithm as entered for one problem.
+type Entrant struct {
+	Name    string `json:"name"`
+	Seeds   int    `json:"seeds"`
+	Sampled bool   `json:"sampled,omitempty"`
+	// Oracle marks a row that is made from the truth, and so does not compete.
+	Oracle bool `json:"oracle,omitempty"`
+}
+
+// Truth says how the evidence is known, or why it is not.
+type Truth struct {
+	LogZ      dist.Number    `json:"log_z"`
+	Error     dist.Number    `json:"error"`
+	ErrorKind dist.ErrorKind `json:"error_kind,omitempty"`
+	Method    string         `json:"method,omitempty"`
+	Seconds   float64        `json:"seconds"`
+	// Refusal is the reason that LogZ is unknown.
+	Refusal string `json:"refusal,omitempty"`
+	// Invalid says that the problem has no posterior, so that nothing was run on it.
+	Invalid bool `json:"invalid,omitempty"`
+	// Symmetry is log K! for a problem with K exchangeable labels: the most that a q
+	// loses by covering only one labelling.
+	Symmetry float64 `json:"label_symmetry,omitempty"`
+}
+
+// Status is how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Converged   Status = "converged"
+	OutOfBudget Status = "out_of_budget"
+	Diverged    Status = "diverged"
+	Failed      Status = "failed"
+	Skipped     Status = "skipped"
+)
+
+// Finished reports whether the run ended with a q to score.
+func (s Status) Finished() bool { return s == Converged || s == OutOfBudget }
+
+// Run is one algorithm on one problem from one seed.
+type Run struct {
+	Problem   string `json:"problem"`
+	Algorithm string `json:"algorithm"`
+	Seed      uint64 `json:"seed"`
+	Status    Status `json:"status"`
+	// Message is the reason for a skip or a failure.
+	Message string `json:"message,omitempty"`
+	Score
+	ReportedELBO dist.Number `json:"reported_elbo"`
+	Iterations   int         `json:"iterations"`
+	// Work is in passes over the model.
+	Work    float64 `json:"work"`
+	Seconds float64 `json:"seconds"`
+	// Startup is the time that another program took to start and to compile.
+	Startup float64 `json:"startup_seconds,omitempty"`
+	// Slack is a rise of the ELBO that was shown to be within reach of a run that said it had converged.
+	Slack float64 `json:"slack,omitempty"`
+	Standing
+	Trace []Checkpoint `json:"trace,omitempty"`
+}
+
+// Score is the judge's verdict on one q.
+type Score struct {
+	ELBO dist.Number `json:"elbo"`
+	KL   dist.Number `json:"kl"`
+	// Error is absolute, on KL if that is known and otherwise on ELBO.
+	Error     dist.Number    `json:"error"`
+	ErrorKind dist.ErrorKind `json:"error_kind,omitempty"`
+	Family    Family         `json:"q_family,omitempty"`
+	// MarginalError is the largest total variation of a discrete marginal, or the largest error
+	// of an inclusion or same-cluster probability.
+	MarginalError dist.Number `json:"marginal_error"`
+	// MeanError is the largest error of a mean, in posterior standard deviations.
+	MeanError dist.Number `json:"mean_error"`
+	// SDRatio is q's standard deviation over the posterior's, where it is furthest from 1.
+	SDRatio dist.Number `json:"sd_ratio"`
+	// Coverage is the least true mass inside a variable's central 90% interval under q.
+	Coverage dist.Number `json:"coverage_90"`
+	ParetoK  dist.Number `json:"pareto_k"`
+}
+
+// Unscored is a Score with nothing known.
+func Unscored() Score {
+	u := dist.Unknown()
+	return Score{ELBO: u, KL: u, Error: u, MarginalError: u, MeanError: u, SDRatio: u, Coverage: u, ParetoK: u}
+}
+
+// Checkpoint is a point on a convergence curve, with the judge's ELBO.
+type Checkpoint struct {
+	Iteration int         `json:"iteration"`
+	Work      float64     `json:"work"`
+	Seconds   float64     `json:"seconds"`
+	ELBO      dist.Number `json:"elbo"`
+}
+
+// Reached returns the checkpoint from which the run's ELBO stayed at or above the target.
+func (r *Run) Reached(target float64) (Checkpoint, bool) {
+	first := len(r.Trace)
+	for first > 0 && float64(r.Trace[first-1].ELBO) >= target {
+		first--
+	}
+	if first == len(r.Trace) || !r.Status.Finished() {
+		return Checkpoint{}, false
+	}
+	return r.Trace[first], true
+}
+
+// Key identifies a run within a race.
+type Key struct {
+	Problem, Algorithm string
+	Seed               uint64
+}
+
+// Key returns the run's key.
+func (r *Run) Key() Key { return Key{r.Problem, r.Algorithm, r.Seed} }
+
+// Row is one entrant's runs on one problem, by seed.
+type Row struct {
+	Problem *Problem
+	Entrant
+	Runs []*Run
+}
+
+// Rows groups the runs, with one slice of rows for each of the Problems, in the plan's order.
+func (r *Results) Rows() [][]Row {
+	runs := r.byKey()
+	rows := make([][]Row, len(r.Problems))
+	for i := range r.Problems {
+		problem := &r.Problems[i]
+		for _, entrant := range problem.Entrants {
+			row := Row{Problem: problem, Entrant: entrant}
+			for s := range uint64(entrant.Seeds) {
+				if run, ok := runs[Key{problem.Name, entrant.Name, r.Settings.Seed + s}]; ok {
+					row.Runs = append(row.Runs, run)
+				}
+			}
+			rows[i] = append(rows[i], row)
+		}
+	}
+	return rows
+}
+
+func (r *Results) byKey() map[Key]*Run {
+	runs := make(map[Key]*Run, len(r.Runs))
+	for i := range r.Runs {
+		runs[r.Runs[i].Key()] = &r.Runs[i]
+	}
+	return runs
+}

@@ -1,0 +1,13 @@
+package check
+
+// Find returns the item of that name, or an error that suggests one; kind says what the items are.
+func Find[T any](kind, name string, items []T, nameOf func(T) string) (T, error) {
+	names := make([]string, len(items))
+	for i, item := range items {
+		if names[i] = nameOf(item); names[i] == name {
+			return item, nil
+		}
+	}
+	var none T
+	return none, Unknown("", kind, name, names)
+}

@@ -1,0 +1,128 @@
+// Package store writes and reads the files that vibench keeps: results and baselines.
+package store
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/natefinch/atomic"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Replace puts what write produces at path, or leaves the old file as it was. It makes missing
+// folders, and follows a symbolic link.
+func Replace(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return err
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	info, err := os.Stat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a regular file, so it cannot be replaced", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if err := atomic.WriteFile(path, &content); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if isNew {
+		return os.Chmod(path, 0o644) // a temporary file starts out private
+	}
+	return nil
+}
+
+// WriteLines writes an object as JSON with one key a line, and one line for each element of an
+// array of objects, so that files diff and grep well.
+func WriteLines(w io.Writer, object any) error {
+	var compact bytes.Buffer
+	encoder := json.NewEncoder(&compact)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(object); err != nil {
+		return err
+	}
+	in, out := jsontext.NewDecoder(&compact), bufio.NewWriter(w)
+	if _, err := in.ReadToken(); err != nil {
+		return err
+	}
+	out.WriteString("{")
+	for separator := "\n  "; in.PeekKind() == '"'; separator = ",\n  " {
+		key, err := in.ReadValue()
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s%s: ", separator, key)
+		value, err := in.ReadValue()
+		if err == nil {
+			err = writeValue(out, value)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	out.WriteString("\n}\n")
+	return out.Flush()
+}
+
+func writeValue(out *bufio.Writer, value []byte) error {
+	if !bytes.HasPrefix(value, []byte("[{")) {
+		_, err := out.Write(value)
+		return err
+	}
+	in := jsontext.NewDecoder(bytes.NewBuffer(value))
+	_, err := in.ReadToken()
+	for separator := "[\n    "; err == nil && in.PeekKind() != ']'; separator = ",\n    " {
+		var element jsontext.Value
+		element, err = in.ReadValue()
+		out.WriteString(separator)
+		out.Write(element)
+	}
+	out.WriteString("\n  ]")
+	return err
+}
+
+// Decode reads a file whose format version stands under versionKey.
+func Decode(data []byte, versionKey string, version int, into any) error {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return err
+	}
+	var keys map[string]json.RawMessage
+	if err := json.Unmarshal(data, &keys); err != nil {
+		return located(data, err)
+	}
+	var found int
+	if json.Unmarshal(keys[versionKey], &found) != nil || found < 1 {
+		return fmt.Errorf("not a file of this kind: it has no %q version", versionKey)
+	}
+	if found > version {
+		return fmt.Errorf("format version %d is newer than the %d that this vibench reads; upgrade vibench", found, version)
+	}
+	return located(data, json.Unmarshal(data, into))
+}
+
+func located(data []byte, err error) error {
+	var syntax *json.SyntaxError
+	var mismatch *json.UnmarshalTypeError
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
+	switch {
+	case errors.As(err, &syntax):
+		return fmt.Errorf("line %d: %w", line(syntax.Offset), err)
+	case errors.As(err, &mismatch):
+		return fmt.Errorf("%s: a JSON %s does not belong here", "$."+mismatch.Field, mismatch.Value)
+	}
+	return err
+}
