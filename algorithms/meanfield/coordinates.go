@@ -4,6 +4,7 @@ package meanfield
 
 import (
 	"context"
+	"iter"
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
@@ -43,10 +44,56 @@ type Sweep struct {
 	Simultaneous bool
 }
 
+// blocks yields the sweep's order over n blocks.
+func (s Sweep) blocks(n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if s.Order != nil {
+			n = len(s.Order)
+		}
+		for k := range n {
+			if s.Order != nil {
+				k = s.Order[k]
+			}
+			if !yield(k) {
+				return
+			}
+		}
+	}
+}
+
+// Nudger is Coordinates whose stationary points are tested before a run ends on one.
+type Nudger interface {
+	// Peaked reports that a stationary q is surely a local maximum. False means not known.
+	Peaked() bool
+	// Nudge moves q a little way in a random direction, keeping its ELBO finite.
+	Nudge(*rand.Rand)
+}
+
+// Solver is Coordinates whose one optimum has a closed form.
+type Solver interface {
+	// Solve moves q to it.
+	Solve()
+}
+
+// nudge is the size of that move in a log-odds.
+const nudge = 0.03
+
+// Families lists the families that New serves.
+func Families() []string {
+	return []string{
+		"factor_graph", "ising", "gaussian", "linear_regression", "glm", "spike_slab",
+		"hierarchical_normal", "gaussian_mixture", "lda", "funnel", "banana",
+	}
+}
+
 // New returns the coordinates of a problem at the family's default start, which is drawn
 // from source so that it lies off any symmetric saddle.
 func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, error) {
 	switch p := p.(type) {
+	case *model.Ising:
+		return newIsing(p, source), nil
+	case *model.Gaussian:
+		return newGaussian(p, source)
 	default:
 		return nil, algorithms.Unsupported("no mean-field updates for %s", p.Family())
 	}

@@ -1,0 +1,39 @@
+// Package auto finds a good mean-field q with no tuning. It chooses a strategy from the
+// problem alone, and spends an effort that shrinks as the problem grows.
+package auto
+
+import (
+	"context"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/model"
+)
+
+// Auto is the default algorithm.
+func Auto() algorithms.Algorithm {
+	return algorithms.Algorithm{
+		Name:     "auto",
+		Summary:  "mean field with the search and the optimiser chosen from the problem",
+		Citation: "Lourenço, Martin and Stützle (2003), Iterated local search",
+		Claims:   []algorithms.Claim{algorithms.Monotone, algorithms.Stationary, algorithms.ExactELBO, algorithms.Deterministic},
+		Start:    start,
+	}
+}
+
+func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+	switch p.(type) {
+	case *model.Gaussian:
+		return startSearch(ctx, p, s, planGaussian)
+	default:
+		return startSearch(ctx, p, s, planGeneric)
+	}
+}
+
+// planGaussian needs no search, and no iteration however ill-conditioned the density is.
+func planGaussian(r *search) []proposal {
+	return []proposal{func(context.Context) error {
+		r.q.(meanfield.Solver).Solve()
+		return nil
+	}}
+}

@@ -1,0 +1,230 @@
+// Package spins lays an Ising model out for fast mean-field sweeps.
+package spins
+
+import (
+	"github.com/vibench/vibench/internal/parallel"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+const (
+	// BatchSize bounds a batch, which then stays in the first-level cache.
+	BatchSize = 512
+	// shortestStrip is the length from which vector kernels beat a gather.
+	shortestStrip = 16
+	// batchesPerTask is the share of a colour that a thread takes at a time.
+	batchesPerTask = 32
+)
+
+// Graph is an Ising model renumbered so that each colour of a proper colouring is contiguous.
+type Graph struct {
+	// Place maps the model's numbering to the graph's, which all else here uses.
+	Place []int32
+	// Bias is the external field h.
+	Bias []float64
+	// Batches cover the spins in order. None holds two colours.
+	Batches []Batch
+
+	start      []int // of each spin's row in neighbours and couplings
+	neighbours []int32
+	couplings  []float64
+	colours    []int // the first batch of each colour, and the end
+}
+
+// Batch is the spins [Lo, Hi), of which no two are neighbours.
+type Batch struct {
+	Lo, Hi int
+	// In a strip, each spin's neighbours are those of the spin before it plus one, as along a
+	// row of a lattice. Its fields are then sums of products of contiguous vectors, and strip
+	// holds the couplings in that order.
+	strip []float64
+}
+
+// Len is the number of spins.
+func (b Batch) Len() int { return b.Hi - b.Lo }
+
+// New lays a model out, in time linear in its size.
+func New(p *model.Ising) *Graph {
+	g := &Graph{Bias: make([]float64, len(p.Field))}
+	bounds := g.renumber(colour(p))
+	for spin, i := range g.Place {
+		g.Bias[i] = p.Field[spin]
+	}
+	g.link(p.Edges)
+	for c := range len(bounds) - 1 {
+		g.colours = append(g.colours, len(g.Batches))
+		g.cut(bounds[c], bounds[c+1])
+	}
+	g.colours = append(g.colours, len(g.Batches))
+	return g
+}
+
+// colour gives each spin the least colour that no earlier neighbour has. On a lattice that is
+// the checkerboard.
+func colour(p *model.Ising) (colours []int32, count int) {
+	n := len(p.Field)
+	last, previous := make([]int32, n), make([]int32, len(p.Edges)) // linked lists of edges, from 1
+	for e, edge := range p.Edges {
+		later := max(edge.I, edge.J)
+		previous[e], last[later] = last[later], int32(e+1)
+	}
+	colours = make([]int32, n)
+	takenBy := []int{-1}
+	for i := range n {
+		for e := last[i]; e > 0; e = previous[e-1] {
+			takenBy[colours[min(p.Edges[e-1].I, p.Edges[e-1].J)]] = i
+		}
+		for takenBy[colours[i]] == i {
+			colours[i]++
+		}
+		if int(colours[i]) == len(takenBy)-1 {
+			takenBy = append(takenBy, -1)
+		}
+	}
+	return colours, len(takenBy) - 1
+}
+
+// renumber sorts the spins by colour, and returns where each colour starts and the last ends.
+func (g *Graph) renumber(colours []int32, count int) []int {
+	bounds := make([]int, count+2)
+	for _, c := range colours {
+		bounds[c+2]++
+	}
+	for c := range count {
+		bounds[c+2] += bounds[c+1]
+	}
+	g.Place = colours
+	for spin, c := range colours {
+		g.Place[spin] = int32(bounds[c+1])
+		bounds[c+1]++
+	}
+	return bounds[:count+1]
+}
+
+// link fills the rows, each in the order of the edges.
+func (g *Graph) link(edges []model.Edge) {
+	n := len(g.Place)
+	next := make([]int, n+2)
+	for _, edge := range edges {
+		next[g.Place[edge.I]+2]++
+		next[g.Place[edge.J]+2]++
+	}
+	for i := range n {
+		next[i+2] += next[i+1]
+	}
+	g.neighbours, g.couplings = make([]int32, 2*len(edges)), make([]float64, 2*len(edges))
+	add := func(i, j int32, coupling float64) {
+		g.neighbours[next[i+1]], g.couplings[next[i+1]] = j, coupling
+		next[i+1]++
+	}
+	for _, edge := range edges {
+		add(g.Place[edge.I], g.Place[edge.J], edge.Coupling)
+		add(g.Place[edge.J], g.Place[edge.I], edge.Coupling)
+	}
+	g.start = next[:n+1]
+}
+
+// cut divides one colour into strips, and irregular batches of what lies between them.
+func (g *Graph) cut(lo, hi int) {
+	irregular := func(from, to int) {
+		for ; from < to; from += BatchSize {
+			g.Batches = append(g.Batches, Batch{Lo: from, Hi: min(to, from+BatchSize)})
+		}
+	}
+	done := lo
+	for lo < hi {
+		end := lo + 1
+		for end < min(hi, lo+BatchSize) && g.follows(end) {
+			end++
+		}
+		if end-lo >= shortestStrip {
+			irregular(done, lo)
+			g.Batches = append(g.Batches, g.newStrip(lo, end))
+			done = end
+		}
+		lo = end
+	}
+	irregular(done, hi)
+}
+
+// follows reports whether the neighbours of i are those of i−1, plus one.
+func (g *Graph) follows(i int) bool {
+	before, row := g.neighbours[g.start[i-1]:g.start[i]], g.neighbours[g.start[i]:g.start[i+1]]
+	if len(before) != len(row) {
+		return false
+	}
+	for k, j := range row {
+		if j != before[k]+1 {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *Graph) newStrip(lo, hi int) Batch {
+	rows := g.couplings[g.start[lo]:g.start[hi]]
+	n := hi - lo
+	degree, strip := len(rows)/n, make([]float64, len(rows))
+	for k := range degree {
+		for i := range n {
+			strip[k*n+i] = rows[i*degree+k]
+		}
+	}
+	return Batch{Lo: lo, Hi: hi, strip: strip}
+}
+
+// Row gives a spin's neighbours and its couplings to them. A repeated edge appears repeatedly.
+func (g *Graph) Row(i int) (neighbours []int32, couplings []float64) {
+	lo, hi := g.start[i], g.start[i+1]
+	return g.neighbours[lo:hi], g.couplings[lo:hi]
+}
+
+// Degrees is the total length of the rows.
+func (g *Graph) Degrees() int { return len(g.neighbours) }
+
+// Field is h_i + Σ_j J_ij·m_j.
+func (g *Graph) Field(i int, m []float64) float64 {
+	field := g.Bias[i]
+	neighbours, couplings := g.Row(i)
+	for k, j := range neighbours {
+		field += couplings[k] * m[j]
+	}
+	return field
+}
+
+// Fields sets dst to the Field of each spin of a batch.
+func (g *Graph) Fields(dst []float64, b Batch, m []float64) {
+	if b.strip == nil {
+		for i := range dst {
+			dst[i] = g.Field(b.Lo+i, m)
+		}
+		return
+	}
+	n := copy(dst, g.Bias[b.Lo:b.Hi])
+	neighbours, _ := g.Row(b.Lo)
+	for k, j := range neighbours {
+		vec.MulAdd(dst, b.strip[k*n:][:n], m[j:][:n])
+	}
+}
+
+// Tasks bounds the number of threads that ByColour uses.
+func (g *Graph) Tasks() int { return parallel.Chunks(len(g.Batches), batchesPerTask) }
+
+// ByColour calls do for every batch, finishing one colour before the next. The batches of a
+// large colour are spread over threads.
+func (g *Graph) ByColour(do func(worker, batch int)) {
+	for c := range len(g.colours) - 1 {
+		first, count := g.colours[c], g.colours[c+1]-g.colours[c]
+		if count <= batchesPerTask {
+			for b := range count {
+				do(0, first+b)
+			}
+			continue
+		}
+		parallel.Ranges(count, batchesPerTask, func(worker, _, lo, hi int) {
+			for b := lo; b < hi; b++ {
+				do(worker, first+b)
+			}
+		})
+	}
+}

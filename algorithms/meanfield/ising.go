@@ -1,0 +1,167 @@
+package meanfield
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms/internal/spins"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/parallel"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// ising is q_i(s) ∝ exp(θ_i·s), with mean m_i = tanh θ_i. The target's θ is the local field
+//
+//	φ_i = h_i + Σ_j J_ij·m_j
+//
+// Spins of one colour share no edge, so updating them together is still sequential ascent.
+// Parameters are θ, in the graph's own numbering.
+type ising struct {
+	graph    *spins.Graph
+	theta, m []float64
+
+	stale   []float64   // m before a simultaneous sweep
+	partial []float64   // a sum for each of the graph's batches
+	scratch [][]float64 // for each worker
+}
+
+// isingLean bounds θ at the default start.
+const isingLean = 0.2
+
+func newIsing(p *model.Ising, source *rand.Rand) *ising {
+	n := len(p.Field)
+	s := &ising{graph: spins.New(p), theta: make([]float64, n), m: make([]float64, n)}
+	s.partial = make([]float64, len(s.graph.Batches))
+	// All spins lean one way: independent signs would freeze a ferromagnet into domains.
+	lean := math.Copysign(isingLean, vec.Sum(p.Field))
+	for i := range s.theta {
+		s.theta[i] = lean * (1 - source.Float64())
+	}
+	vec.Tanh(s.m, s.theta)
+	return s
+}
+
+func (s *ising) Blocks() int { return len(s.theta) }
+
+func (s *ising) Update(sweep Sweep) (gain float64) {
+	seen := s.m
+	if sweep.Simultaneous {
+		s.stale = append(s.stale[:0], s.m...)
+		seen = s.stale
+	}
+	s.reserve()
+	if sweep.Order != nil {
+		field, mean := s.scratch[0][:1], s.scratch[0][1:2]
+		for _, spin := range sweep.Order {
+			i := int(s.graph.Place[spin])
+			field[0] = s.graph.Field(i, seen)
+			gain += s.move(i, field, mean, sweep)
+		}
+		return gain
+	}
+	s.graph.ByColour(func(worker, b int) {
+		batch := s.graph.Batches[b]
+		field, mean := s.scratch[worker][:batch.Len()], s.scratch[worker][batch.Len():][:batch.Len()]
+		s.graph.Fields(field, batch, seen)
+		s.partial[b] = s.move(batch.Lo, field, mean, sweep)
+	})
+	return vec.Sum(s.partial)
+}
+
+func (s *ising) reserve() {
+	for len(s.scratch) < parallel.Workers(s.graph.Tasks()) {
+		s.scratch = append(s.scratch, make([]float64, 2*min(spins.BatchSize, len(s.theta))))
+	}
+}
+
+// move takes the spins from lo on towards their fields, and returns Σ KL(q_i‖t_i). Both
+// slices are overwritten.
+func (s *ising) move(lo int, field, target []float64, sweep Sweep) float64 {
+	theta, m := s.theta[lo:][:len(field)], s.m[lo:][:len(field)]
+	if sweep.InverseTemperature != 1 {
+		for i := range field {
+			field[i] *= sweep.InverseTemperature
+		}
+	}
+	vec.Tanh(target, field)
+	gain := spins.KL(theta, m, field, target)
+	if sweep.Rate == 1 {
+		copy(theta, field)
+		copy(m, target)
+		return gain
+	}
+	for i := range theta {
+		theta[i] += sweep.Rate * (field[i] - theta[i])
+	}
+	vec.Tanh(m, theta)
+	return gain
+}
+
+// ELBO is Σ m_i·(h_i + φ_i)/2 + H(q), since the fields count each edge twice.
+func (s *ising) ELBO() float64 {
+	s.reserve()
+	s.graph.ByColour(func(worker, b int) {
+		batch := s.graph.Batches[b]
+		field, m := s.scratch[worker][:batch.Len()], s.m[batch.Lo:batch.Hi]
+		s.graph.Fields(field, batch, s.m)
+		s.partial[b] = vec.Dot(m, field)/2 + vec.Dot(m, s.graph.Bias[batch.Lo:batch.Hi])/2 + spins.Entropy(s.theta[batch.Lo:batch.Hi], m)
+	})
+	return vec.Sum(s.partial)
+}
+
+func (s *ising) Approximation() dist.Distribution {
+	p := make([]float64, 2*len(s.theta))
+	factors := make([]dist.Distribution, len(s.theta))
+	for spin, i := range s.graph.Place {
+		p[2*spin], p[2*spin+1] = -2*s.theta[i], 2*s.theta[i]
+		factors[spin] = dist.Categorical{P: p[2*spin : 2*spin+2 : 2*spin+2]}
+	}
+	vec.Sigmoid(p, p)
+	return dist.Product{Factors: factors}
+}
+
+func (s *ising) Parameters(dst []float64) []float64 { return append(dst, s.theta...) }
+
+func (s *ising) SetParameters(theta []float64) bool {
+	copy(s.theta, theta)
+	vec.Tanh(s.m, s.theta)
+	return allFinite(theta)
+}
+
+// Restart draws each mean uniformly from (−1, 1).
+func (s *ising) Restart(source *rand.Rand) {
+	for i := range s.theta {
+		s.theta[i] = math.Atanh(2*source.Float64() - 1 + 0x1p-53)
+	}
+	vec.Tanh(s.m, s.theta)
+}
+
+// Peaked applies Gershgorin's theorem to the Hessian in m, which is J − diag(1/(1 − m²)).
+func (s *ising) Peaked() bool {
+	sd := make([]float64, len(s.m))
+	for i, m := range s.m {
+		sd[i] = math.Sqrt(1 - m*m)
+	}
+	for i := range sd {
+		var radius float64
+		neighbours, couplings := s.graph.Row(i)
+		for k, j := range neighbours {
+			radius += math.Abs(couplings[k]) * sd[j]
+		}
+		if radius*sd[i] >= 1 {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *ising) Nudge(source *rand.Rand) {
+	for i := range s.theta {
+		s.theta[i] += nudge * source.NormFloat64()
+	}
+	vec.Tanh(s.m, s.theta)
+}
+
+// Spins gives the graph in whose numbering the parameters are.
+func (s *ising) Spins() *spins.Graph { return s.graph }

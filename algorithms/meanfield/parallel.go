@@ -1,0 +1,72 @@
+package meanfield
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms"
+)
+
+var (
+	rateOption = algorithms.Option{
+		Name: "rate", Summary: "the share of the way to its target that a factor moves",
+		Default: 0.5, Min: 1e-6, Max: 1,
+	}
+	backoffOption = algorithms.Option{
+		Name: "backoff", Summary: "halve the rate when the ELBO falls; without this a run can oscillate or diverge",
+		Default: 1, Min: 0, Max: 1,
+	}
+)
+
+// CAVIParallel updates all factors at once from the same q. Each update ignores the others,
+// so the ELBO can fall.
+func CAVIParallel() algorithms.Algorithm {
+	return algorithms.Algorithm{
+		Name:       "cavi-parallel",
+		Summary:    "damped simultaneous updates of all factors; not monotone",
+		Citation:   "Baqué, Bagautdinov, Fleuret and Fua (2016), Principled parallel mean-field inference for discrete random fields",
+		Families:   Families(),
+		Claims:     []algorithms.Claim{algorithms.Stationary, algorithms.ExactELBO, algorithms.Deterministic},
+		Iterations: sweepBudget,
+		Options:    []algorithms.Option{rateOption, backoffOption},
+		Start:      Starter(New, Parallel),
+	}
+}
+
+// Parallel moves all blocks part of the way to targets taken from the same q. A run that
+// falls into a cycle stops, and does not claim convergence.
+func Parallel(q Coordinates, source *rand.Rand, s algorithms.Settings) Run {
+	return &simultaneous{
+		ascent: newAscent(q, source, s), rate: rateOption.In(s), backoff: backoffOption.In(s) != 0,
+		gain: math.Inf(1), elbo: math.Inf(-1),
+	}
+}
+
+type simultaneous struct {
+	ascent
+	rate       float64
+	backoff    bool
+	gain, elbo float64 // after the last sweep; the ELBO is −∞ if it was not needed
+}
+
+// overshoot is the ratio of successive gains above which the ELBO is watched for a fall.
+const overshoot = 0.9
+
+func (r *simultaneous) Step(ctx context.Context) (algorithms.Progress, error) {
+	if err := ctx.Err(); err != nil {
+		return algorithms.Progress{}, err
+	}
+	gain, work := r.q.Update(Sweep{Rate: r.rate, InverseTemperature: 1, Simultaneous: true}), 1.0
+	elbo := math.Inf(-1)
+	if r.backoff && (gain > overshoot*r.gain || !math.IsInf(r.elbo, -1)) {
+		elbo = r.q.ELBO()
+		work++
+		if elbo < r.elbo-r.monitor.tolerance-roundoff(elbo) {
+			r.rate = max(r.rate/2, rateOption.Min)
+			r.monitor.reset()
+		}
+	}
+	r.gain, r.elbo = gain, elbo
+	return r.judge(gain, work)
+}

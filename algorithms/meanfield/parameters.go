@@ -1,0 +1,29 @@
+package meanfield
+
+import "math"
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+func allFinite(parameters []float64) bool {
+	for _, x := range parameters {
+		if !finite(x) {
+			return false
+		}
+	}
+	return true
+}
+
+// Blend moves q's parameters the given share of the way towards others. A state that is ruled
+// out on either side stays as it is, and so does all of q if the blend is no distribution.
+func Blend(q Coordinates, others []float64, share float64) {
+	before := q.Parameters(nil)
+	blend := make([]float64, len(before))
+	for i, x := range before {
+		if blend[i] = x + share*(others[i]-x); !finite(blend[i]) {
+			blend[i] = x
+		}
+	}
+	if !q.SetParameters(blend) {
+		q.SetParameters(before)
+	}
+}
