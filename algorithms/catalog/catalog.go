@@ -4,12 +4,21 @@ package catalog
 
 import (
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/auto"
+	"github.com/vibench/vibench/algorithms/meanfield"
 )
 
 // Algorithms returns the built-in algorithms, in the order in which they are listed.
 func Algorithms() []algorithms.Algorithm {
 	return []algorithms.Algorithm{
 		// Mean field.
+		auto.Auto(),
+		meanfield.CAVI(),
+		meanfield.CAVIRandom(),
+		meanfield.CAVIParallel(),
+		meanfield.CAVIAccelerated(),
+		meanfield.CAVIAnnealed(),
+		meanfield.CAVIMultiStart(),
 
 		// Gradient methods.
 

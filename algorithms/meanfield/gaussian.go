@@ -2,13 +2,13 @@ package meanfield
 
 import (
 	"errors"
-"math"
+	"math"
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
-"github.com/vibench/vibench/internal/special"
-"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
 
@@ -20,8 +20,8 @@ import (
 // problem's scale nor its location costs accuracy.
 type gaussian struct {
 	mean, unit []float64
-	coupling vec.Matrix // Λ in those units, less its diagonal of ones
-	logDet     float64   // of Λ in those units
+	coupling   vec.Matrix // Λ in those units, less its diagonal of ones
+	logDet     float64    // of Λ in those units
 
 	offset, precision []float64 // of q
 	scratch           []float64
