@@ -4,7 +4,17 @@ import "github.com/vibench/vibench/model"
 
 // judgeOf is the one place that maps a family to its judge.
 func judgeOf(p model.Problem) judge {
-	switch p.(type) {
+	switch p := p.(type) {
+	case *model.Gaussian:
+		return newGaussianJudge(p)
+	case *model.LinearRegression:
+		return newRegressionJudge(p)
+	case *model.HierarchicalNormal:
+		return newContinuous(p, hierarchicalJudge{p})
+	case *model.Funnel:
+		return newContinuous(p, funnelJudge{p})
+	case *model.Banana:
+		return newContinuous(p, bananaJudge{p})
 	}
 	return nil
 }

@@ -1,0 +1,208 @@
+// Package cubature integrates an unnormalised density on real space, with the moments of its
+// coordinates: by deterministic rules in a few dimensions, and by importance sampling beyond.
+//
+// The error of a rule is its distance from the next coarser rule, taken over the log of the
+// integral and over every mean and standard deviation, in units of that standard deviation.
+package cubature
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/progress"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+const (
+	// MaxDimension is the most that Integrate takes.
+	MaxDimension = 7
+	// tolerance is the distance between two rules at which refinement stops.
+	tolerance = 3e-8
+	// maxNested is the largest dimension that nested rules can afford.
+	maxNested = 3
+)
+
+// LogDensity fills values with log p* at the points, one a row.
+type LogDensity func(points vec.Matrix, values []float64) error
+
+// Statistic is a function of one coordinate whose mean and standard deviation are wanted.
+type Statistic struct {
+	Axis int
+	// Map is monotone. Nil is the identity.
+	Map func(float64) float64
+	// Order counts the moments that exist: 0, 1 or 2.
+	Order int
+}
+
+// Target is a density to integrate.
+type Target struct {
+	LogDensity LogDensity
+	// Modes are its local maxima, as Distinct leaves them. There is at least one.
+	Modes      []Mode
+	Statistics []Statistic
+	// Budget bounds the evaluations of each method that is tried.
+	Budget int
+}
+
+// Result is an integral. Its Error is +Inf if the budget did not allow two rules.
+type Result struct {
+	LogZ dist.Estimate
+	// Mean and SD follow Target.Statistics, and are NaN where the moment does not exist.
+	Mean, SD []float64
+	// Marginals has the density of each coordinate, or is nil.
+	Marginals []dist.Scalar
+}
+
+var errBudget = errors.New("cubature: out of budget")
+
+// Integrate refines a trapezoid rule, whose error falls exponentially on a smooth density. If
+// that is slow, as it is along sharp edges and ridges, it tries nested adaptive rules too.
+func Integrate(ctx context.Context, target Target) (Result, error) {
+	g := newIntegrand(ctx, target, "cubature")
+	defer g.task.Done()
+	noise, err := g.noise()
+	if err != nil {
+		return Result{}, err
+	}
+	goal := max(tolerance, noise)
+	g.left = target.Budget
+	if g.dimension <= maxNested {
+		// Nested rules need about this many points, so more are not worth spending.
+		g.left = min(g.left, [...]int{4e3, 2e5, 6e6}[g.dimension-1])
+	}
+	grid := newLattice(g)
+	result, err := grid.refine(goal)
+	if err != nil {
+		return Result{}, err
+	}
+	if !(result.LogZ.Error <= 3*goal) && g.dimension <= maxNested {
+		g.left = target.Budget
+		other, err := refineNested(g, grid.frames[0], goal)
+		if err != nil {
+			return Result{}, err
+		}
+		if other.LogZ.Error < result.LogZ.Error {
+			result = other
+		}
+	}
+	result.LogZ.Kind = dist.Quadrature
+	result.LogZ.Error += noise + dist.Rounded(result.LogZ.Value, 1e3).Error
+	g.left = target.Budget
+	result.Marginals, err = grid.marginals()
+	return result, err
+}
+
+// integrand is a target with its running budget, and the units that sums are kept in.
+type integrand struct {
+	Target
+	ctx       context.Context
+	task      progress.Task
+	dimension int
+	left      int
+	// origin and unit standardise each statistic, so that its variance does not cancel.
+	origin, unit []float64
+}
+
+func newIntegrand(ctx context.Context, target Target, label string) *integrand {
+	top := target.Modes[0]
+	g := &integrand{Target: target, ctx: ctx, task: progress.Start(ctx, label, -1), dimension: len(top.Center), left: math.MaxInt}
+	for _, s := range target.Statistics {
+		origin, unit := top.Center[s.Axis], top.Width(s.Axis)
+		if s.Map != nil {
+			origin, unit = s.Map(origin), math.Abs(s.Map(origin+min(unit, 1))-s.Map(origin))
+		}
+		g.origin, g.unit = append(g.origin, origin), append(g.unit, unit)
+	}
+	return g
+}
+
+func (g *integrand) evaluate(points vec.Matrix, values []float64) error {
+	if g.left -= points.Rows; g.left < 0 {
+		return errBudget
+	}
+	if err := g.ctx.Err(); err != nil {
+		return err
+	}
+	g.task.Add(int64(points.Rows))
+	return g.LogDensity(points, values)
+}
+
+// noise measures the rounding error of log p*, by fourth differences too short to see its shape.
+func (g *integrand) noise() (float64, error) {
+	const count, spacing = 12, 3e-4
+	top := g.Modes[0]
+	points, values, z := vec.NewMatrix(count, g.dimension), make([]float64, count), make([]float64, g.dimension)
+	for i := range count {
+		vec.Fill(z, 0.6+spacing*float64(i))
+		top.place(points.Row(i), z)
+	}
+	if err := g.evaluate(points, values); err != nil {
+		return 0, err
+	}
+	for n := count - 1; n >= count-4; n-- {
+		for i := range n {
+			values[i] = values[i+1] - values[i]
+		}
+	}
+	// Each difference adds up 70 times the variance of one value.
+	differences := values[:count-4]
+	noise := math.Sqrt(vec.Dot(differences, differences) / (70 * (count - 4)))
+	if math.IsNaN(noise) || math.IsInf(noise, 0) {
+		return 0, nil
+	}
+	return noise, nil
+}
+
+// powers returns statistic s at coordinate u in standard units, and its square. A power whose
+// expectation does not exist is 0. size is a smooth bound on both.
+func (g *integrand) powers(s int, u float64) (first, second, size float64) {
+	statistic := &g.Statistics[s]
+	if statistic.Order == 0 {
+		return 0, 0, 0
+	}
+	if statistic.Map != nil {
+		u = statistic.Map(u)
+	}
+	x := (u - g.origin[s]) / g.unit[s]
+	if statistic.Order == 1 {
+		return x, 0, math.Hypot(1, x)
+	}
+	return x, x * x, x * x
+}
+
+// result turns the expected powers, two a statistic, into means and standard deviations.
+func (g *integrand) result(logZ float64, powers []float64) Result {
+	r := Result{LogZ: dist.Estimate{Value: logZ, Error: math.Inf(1)}}
+	for s, statistic := range g.Statistics {
+		first, second := powers[2*s], powers[2*s+1]
+		mean, sd := math.NaN(), math.NaN()
+		if statistic.Order >= 1 {
+			mean = g.origin[s] + g.unit[s]*first
+		}
+		if statistic.Order >= 2 {
+			sd = g.unit[s] * math.Sqrt(second-first*first)
+		}
+		r.Mean, r.SD = append(r.Mean, mean), append(r.SD, sd)
+	}
+	return r
+}
+
+// distance is the largest disagreement between two results, or +Inf if either has failed.
+func (g *integrand) distance(a, b Result) float64 {
+	worst := math.Abs(a.LogZ.Value - b.LogZ.Value)
+	for s, statistic := range g.Statistics {
+		shift := math.Abs(a.Mean[s] - b.Mean[s])
+		switch statistic.Order {
+		case 1:
+			worst = max(worst, shift/(g.unit[s]+math.Abs(a.Mean[s]-g.origin[s])))
+		case 2:
+			worst = max(worst, shift/a.SD[s], math.Abs(a.SD[s]-b.SD[s])/a.SD[s])
+		}
+	}
+	if math.IsNaN(worst) {
+		return math.Inf(1)
+	}
+	return worst
+}

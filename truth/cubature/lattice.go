@@ -1,0 +1,224 @@
+package cubature
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// maxFrames bounds the modes that get a lattice of their own.
+const maxFrames = 8
+
+// lattice is a sequence of ever finer trapezoid rules. A partition of unity gives each
+// well-separated mode its part of the density, to be summed in its own frame.
+type lattice struct {
+	*integrand
+	modes  []Mode
+	frames []Frame
+	// logUnit is the latest value of log Z.
+	logUnit float64
+	// plain is the first rule good enough to draw marginals from; its step is 0 until then.
+	plain rule
+}
+
+func newLattice(g *integrand) *lattice {
+	l := &lattice{integrand: g, logUnit: g.Modes[0].logMass()}
+	for _, m := range g.Modes {
+		covered := func(k Mode) bool { return k.Distance(m.Center) < 6 && m.Distance(k.Center) < 12 }
+		if len(l.modes) < maxFrames && !slices.ContainsFunc(l.modes, covered) {
+			l.modes, l.frames = append(l.modes, m), append(l.frames, m.Frame)
+		}
+	}
+	return l
+}
+
+// share is the part of the density that belongs to mode k: its share of a sum of Student-t
+// bumps, whose tails are light enough to leave the other modes alone.
+func (l *lattice) share(k int) func(u []float64) float64 {
+	if len(l.modes) == 1 {
+		return nil
+	}
+	const df = 10
+	z, bumps := make([]float64, l.dimension), make([]float64, len(l.modes))
+	return func(u []float64) float64 {
+		for i, m := range l.modes {
+			m.whiten(z, u)
+			bumps[i] = m.Height - float64(df+l.dimension)/2*math.Log(1+vec.Dot(z, z)/df)
+		}
+		vec.Softmax(bumps, bumps)
+		return bumps[k]
+	}
+}
+
+// sweep prepares a rule on the part of mode k.
+func (l *lattice) sweep(r rule, k int) *sweep {
+	logCell := float64(l.dimension) * math.Log(r.step)
+	r.floor *= math.Exp(logCell)
+	return &sweep{
+		integrand: l.integrand, rule: r, frame: l.frames[k], share: l.share(k), statistics: l.Statistics,
+		logCell: logCell + linalg.LogDetTriangular(l.frames[k].Factor) - l.logUnit,
+	}
+}
+
+// sum applies a rule, and estimates the share of the sums that lies beyond its fringe.
+func (l *lattice) sum(r rule) (result Result, beyond float64, err error) {
+	mass, powers := 0.0, make([]float64, 2*len(l.Statistics))
+	for k := range l.frames {
+		s := l.sweep(r, k)
+		if err := s.flood(); err != nil {
+			return Result{}, 0, err
+		}
+		mass, beyond = mass+s.mass, beyond+s.fringe/r.step
+		vec.Add(powers, powers, s.powers)
+	}
+	vec.DivBy(powers, powers, mass)
+	l.logUnit += math.Log(mass)
+	size := 1.0
+	for s := range l.Statistics {
+		size += powers[2*s+1]
+	}
+	return l.result(l.logUnit, powers), beyond / mass / size, nil
+}
+
+// explore chooses the stretch from a coarse sum. A single mode with light tails moves to the
+// frame of the density's own mean and covariance, which suits a skewed density better.
+func (l *lattice) explore() (stretch float64, err error) {
+	const heavy, moderate, light = 1.5, 3, 6
+	if len(l.modes) > 1 || slices.ContainsFunc(l.Statistics, func(s Statistic) bool { return s.Order < 2 }) {
+		return heavy, nil
+	}
+	d := l.dimension
+	for range 4 {
+		s := l.sweep(rule{step: 1 + 0.04*float64(d), stretch: 2.5, floor: 1e-6}, 0)
+		s.products = vec.NewMatrix(d, d)
+		if err := s.flood(); err != nil {
+			return heavy, err
+		}
+		vec.DivBy(s.mean, s.mean, s.mass)
+		widest := 0.0
+		for i := range d {
+			row := s.products.Row(i)
+			vec.DivBy(row, row, s.mass)
+			vec.Axpy(row, -s.mean[i], s.mean)
+			widest = max(widest, math.Sqrt(row[i]))
+		}
+		frame, ok := l.frames[0].matched(s.mean, s.products)
+		reach := s.reach / widest
+		if !ok || reach > 40 {
+			return heavy, nil
+		}
+		l.frames[0], l.logUnit = frame, l.logUnit+math.Log(s.mass)
+		if stretch = moderate; reach < 9 {
+			stretch = light
+		}
+		if widest < 2 {
+			break
+		}
+	}
+	return stretch, nil
+}
+
+// refine shortens the step until two rules agree to within goal, or the budget cannot pay
+// for the next.
+func (l *lattice) refine(goal float64) (Result, error) {
+	result := l.result(math.NaN(), make([]float64, 2*len(l.Statistics)))
+	stretch, err := l.explore()
+	r := rule{step: 0.95, stretch: stretch, floor: 1e-9}
+	ratio := max(1.15, math.Pow(2.5, 1/float64(max(2, l.dimension))))
+	lastGap := math.Inf(1)
+	for err == nil {
+		before, previous := l.left, result
+		var beyond float64
+		if result, beyond, err = l.sum(r); err != nil {
+			result = previous
+			break
+		}
+		gap := l.distance(result, previous)
+		if gap < 3e-3 && l.plain.step == 0 {
+			l.plain = rule{step: r.step, stretch: stretch, floor: 1e-7}
+		}
+		result.LogZ.Method = "cubature, trapezoid rule"
+		if result.LogZ.Error = 2*gap + beyond; gap+beyond <= goal {
+			break
+		}
+		// While convergence is slow, one small gap may be luck.
+		result.LogZ.Error, lastGap = max(result.LogZ.Error, lastGap/2), gap
+		if !dist.Number(l.logUnit).Finite() || float64(before-l.left)*math.Pow(ratio, float64(l.dimension)) > float64(l.left) {
+			break
+		}
+		r.step /= ratio
+		r.floor *= min(1, max(1e-3, max(goal, min(gap, 1e-2)/300)/(10*beyond)))
+	}
+	if errors.Is(err, errBudget) {
+		err = nil
+	}
+	return result, err
+}
+
+// marginals tabulates each coordinate's density, from a lattice whose first axis alone moves
+// that coordinate. It returns nil if they cannot be had within the budget.
+func (l *lattice) marginals() ([]dist.Scalar, error) {
+	if l.plain.step == 0 {
+		return nil, nil
+	}
+	l.left = min(l.left/4, 2e6)
+	laws := make([]dist.Scalar, l.dimension)
+	for axis := range laws {
+		var parts dist.Mixture
+		for k := range l.frames {
+			s := l.sweep(l.plain, k)
+			s.frame, s.statistics, s.slabs = s.frame.leading(axis), nil, map[int32]float64{}
+			if err := s.flood(); errors.Is(err, errBudget) {
+				return nil, nil
+			} else if err != nil {
+				return nil, err
+			}
+			if table := s.tabulate(axis); table.Validate() == nil {
+				parts.Weights, parts.Components = append(parts.Weights, s.mass), append(parts.Components, table)
+			}
+		}
+		switch len(parts.Weights) {
+		case 0:
+			return nil, nil
+		case 1:
+			laws[axis], _ = dist.AsScalar(parts.Components[0])
+		default:
+			vec.DivBy(parts.Weights, parts.Weights, vec.Sum(parts.Weights))
+			laws[axis], _ = dist.AsScalar(parts)
+		}
+	}
+	return laws, nil
+}
+
+// tabulate turns the slabs into a density, leaving out the tails, which are summed only in part.
+func (s *sweep) tabulate(axis int) dist.Tabulated {
+	var table dist.Tabulated
+	for _, index := range slices.Sorted(maps.Keys(s.slabs)) {
+		if mass, n := s.slabs[index], s.node(index); mass > 1e-7*s.mass {
+			table.X = append(table.X, s.frame.Center[axis]+s.frame.Factor.At(axis, 0)*n.z)
+			table.LogDensity = append(table.LogDensity, math.Log(mass/n.jacobian))
+		}
+	}
+	return table
+}
+
+// leading reflects z so that one coordinate depends on z₀ alone. The factor is then no longer
+// triangular.
+func (f Frame) leading(axis int) Frame {
+	if axis == 0 {
+		return f
+	}
+	normal := slices.Clone(f.Factor.Row(axis))
+	normal[0] -= f.Width(axis)
+	vec.DivBy(normal, normal, linalg.Norm(normal))
+	factor := f.Factor.Clone()
+	for i := range factor.Rows {
+		vec.Axpy(factor.Row(i), -2*vec.Dot(factor.Row(i), normal), normal)
+	}
+	return Frame{f.Center, factor}
+}

@@ -1,0 +1,244 @@
+package cubature
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+const (
+	// run is the number of neighbouring points along the last axis that make a tile.
+	run = 6
+	// batchTiles is the number of tiles in one call of the density.
+	batchTiles = 256
+	// farthest bounds |z|, so that its square stays in range.
+	farthest = 1e120
+)
+
+// tile indexes a run of lattice points.
+type tile [MaxDimension]int32
+
+// rule is the trapezoid rule of one step in t, where z = stretch·sinh(t/stretch) on each axis.
+// The stretch turns polynomial tails into exponential ones.
+type rule struct {
+	step, stretch float64
+	// floor is the density in t, as a share of the integral, below which the lattice ends.
+	floor float64
+}
+
+// node is a lattice coordinate z with its Jacobian.
+type node struct{ z, jacobian float64 }
+
+// sweep sums a rule over the tiles that matter, by flooding outwards from the centre. Sums are
+// in units of exp(logUnit), which is about the whole integral.
+type sweep struct {
+	*integrand
+	rule
+	frame Frame
+	// logCell is the log of a cell's volume at the centre, less logUnit.
+	logCell float64
+	// share, if not nil, is the part of the density at a point that belongs to this frame.
+	share func(u []float64) float64
+	// statistics lists those to sum; for a frame that is not triangular there are none.
+	statistics []Statistic
+
+	mass   float64
+	powers []float64
+	// fringe is the sum over the outermost tiles, weighted by the size of the statistics.
+	fringe float64
+	// mean and products are the sums of z and z·zᵀ, if products has any rows.
+	mean     []float64
+	products vec.Matrix
+	// reach is the largest |z| that mattered.
+	reach float64
+	// slabs holds the mass at each index of the first axis, if it is not nil.
+	slabs map[int32]float64
+
+	nodes [2][]node
+	seen  map[tile]uint64
+	queue []tile
+}
+
+func (s *sweep) node(index int32) node {
+	side, k, sign := 0, int(index), 1.0
+	if index < 0 {
+		side, k, sign = 1, int(-index), -1
+	}
+	for len(s.nodes[side]) <= k {
+		// The offset keeps the lattice off any point of symmetry.
+		t := (sign*float64(len(s.nodes[side])) + 0.3) * s.step / s.stretch
+		s.nodes[side] = append(s.nodes[side], node{s.stretch * math.Sinh(t), math.Cosh(t)})
+	}
+	return s.nodes[side][k]
+}
+
+// along is the index, on the last axis, of a tile's k-th point.
+func (s *sweep) along(t *tile, k int) int32 { return run*t[s.dimension-1] + int32(k) - run/2 }
+
+// visit queues the neighbour of t along an axis, unless it has been queued before.
+func (s *sweep) visit(t tile, axis int, by int32) {
+	t[axis] += by
+	last, word := s.dimension-1, t
+	word[last] = (t[last] + 32) >> 6
+	bit := uint64(1) << ((t[last] + 32) & 63)
+	if seen := s.seen[word]; seen&bit == 0 {
+		s.seen[word] = seen | bit
+		s.queue = append(s.queue, t)
+	}
+}
+
+func (s *sweep) flood() error {
+	d := s.dimension
+	s.powers, s.mean, s.seen = make([]float64, 2*len(s.Statistics)), make([]float64, d), map[tile]uint64{}
+	var (
+		front          []tile
+		points, values []float64
+	)
+	for s.visit(tile{}, 0, 0); len(s.queue) > 0; {
+		front, s.queue = s.queue, front[:0]
+		for lo := 0; lo < len(front); lo += batchTiles {
+			tiles := front[lo:min(len(front), lo+batchTiles)]
+			n := run * len(tiles)
+			if n > len(values) {
+				points, values = make([]float64, 2*n*d), make([]float64, 2*n)
+			}
+			for i := range tiles {
+				s.locate(&tiles[i], points[i*run*d:])
+			}
+			if err := s.evaluate(vec.View(n, d, points), values[:n]); err != nil {
+				return err
+			}
+			vec.ExpSum(values[:n], values[:n], s.logCell)
+			for i := range tiles {
+				s.add(&tiles[i], points[i*run*d:], values[i*run:])
+			}
+		}
+	}
+	return nil
+}
+
+// locate writes a tile's points.
+func (s *sweep) locate(t *tile, points []float64) {
+	d := s.dimension
+	var z, base [MaxDimension]float64
+	for i := range d - 1 {
+		z[i] = s.node(t[i]).z
+	}
+	s.frame.place(base[:d], z[:d])
+	for k := range run {
+		last := s.node(s.along(t, k)).z
+		for i := range d {
+			points[k*d+i] = base[i] + s.frame.Factor.At(i, d-1)*last
+		}
+	}
+}
+
+// add sums a tile, and queues its neighbours if it matters.
+func (s *sweep) add(t *tile, points, weights []float64) {
+	d, last := s.dimension, s.dimension-1
+	var z [MaxDimension]float64
+	jacobian, radius := 1.0, 0.0
+	for i := range last {
+		n := s.node(t[i])
+		z[i], jacobian, radius = n.z, jacobian*n.jacobian, max(radius, math.Abs(n.z))
+	}
+	var mass, first, second float64 // of the last z
+	for k := range run {
+		if weights[k] == 0 {
+			continue
+		}
+		n := s.node(s.along(t, k))
+		w := weights[k] * jacobian * n.jacobian
+		if s.share != nil {
+			w *= s.share(points[k*d : (k+1)*d])
+		}
+		weights[k], mass, first, second = w, mass+w, first+w*n.z, second+w*n.z*n.z
+	}
+	if mass == 0 && len(s.seen) > 1 {
+		return
+	}
+	s.mass += mass
+	sizes := s.addStatistics(points, weights, mass)
+	if s.products.Rows > 0 {
+		s.addProducts(z[:d], mass, first, second)
+	}
+	if s.slabs != nil {
+		s.addSlabs(t, weights, mass)
+	}
+
+	floor := s.floor * max(1, s.mass)
+	largest, total := 0.0, 0.0
+	for k := range run {
+		if weights[k] > 0 {
+			weights[k] *= sizes[k]
+			largest, total = max(largest, weights[k]), total+weights[k]
+		}
+	}
+	radius = max(radius, math.Abs(s.node(s.along(t, run/2)).z))
+	if !(largest > floor) || radius > farthest {
+		s.fringe += total
+		return
+	}
+	s.reach = max(s.reach, radius)
+	for i := range last {
+		s.visit(*t, i, -1)
+		s.visit(*t, i, 1)
+	}
+	for _, end := range [2]struct{ k, by int }{{0, -1}, {run - 1, 1}} {
+		if weights[end.k] > floor {
+			s.visit(*t, last, int32(end.by))
+		} else {
+			s.fringe += weights[end.k]
+		}
+	}
+}
+
+// addStatistics sums their powers over a tile, and returns one plus their size at each point.
+// In a triangular frame only the last coordinate varies within a tile.
+func (s *sweep) addStatistics(points, weights []float64, mass float64) (sizes [run]float64) {
+	d, common := s.dimension, 1.0
+	for i := range s.statistics {
+		axis := s.statistics[i].Axis
+		if axis < d-1 {
+			first, second, size := s.integrand.powers(i, points[axis])
+			s.powers[2*i] += mass * first
+			s.powers[2*i+1] += mass * second
+			common += size
+			continue
+		}
+		for k := range run {
+			if w := weights[k]; w > 0 {
+				first, second, size := s.integrand.powers(i, points[k*d+axis])
+				s.powers[2*i] += w * first
+				s.powers[2*i+1] += w * second
+				sizes[k] += size
+			}
+		}
+	}
+	for k := range sizes {
+		sizes[k] += common
+	}
+	return sizes
+}
+
+// addProducts fills the lower triangle of the sum of z·zᵀ.
+func (s *sweep) addProducts(z []float64, mass, first, second float64) {
+	last := len(z) - 1
+	for i := range last {
+		s.mean[i] += mass * z[i]
+		vec.Axpy(s.products.Row(i), mass*z[i], z)
+	}
+	s.mean[last] += first
+	vec.Axpy(s.products.Row(last), first, z)
+	s.products.Row(last)[last] += second
+}
+
+func (s *sweep) addSlabs(t *tile, weights []float64, mass float64) {
+	if s.dimension > 1 {
+		s.slabs[t[0]] += mass
+		return
+	}
+	for k := range run {
+		s.slabs[s.along(t, k)] = weights[k]
+	}
+}
