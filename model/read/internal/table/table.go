@@ -1,0 +1,189 @@
+// Package table reads delimited text as R, pandas, spreadsheets and CmdStan write it. It finds
+// the delimiter, the header and the decimal mark, and accounts for every line that it skips.
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vibench/vibench/internal/check"
+)
+
+// MaxColumns bounds the width of a table.
+const MaxColumns = 100_000
+
+// Table is columns of one length.
+type Table struct {
+	Columns []*Column
+	// Lines holds each row's line in the file.
+	Lines []int
+	// Named is false if there is no header. The columns are then V1, V2, ….
+	Named bool
+	// RowNames is set if the header leaves the first column unnamed, as R and pandas do for row names.
+	RowNames bool
+	// Comments holds the lines that start with #.
+	Comments []string
+	// Notes says what was skipped or assumed.
+	Notes []string
+}
+
+// Parse reads UTF-8 text. The decimal mark is "." or ",", or "" to go by the cells.
+func Parse(data []byte, decimal string) (*Table, error) {
+	if decimal != "" && decimal != "." && decimal != "," {
+		return nil, fmt.Errorf(`--decimal must be "." or ",", got %.20q`, decimal)
+	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, errors.New("is not text; save it as CSV in UTF-8")
+	}
+	data, delimiter := delimit(data)
+	l, err := findLayout(sample(data, delimiter), delimiter == ' ')
+	if err != nil {
+		return nil, err
+	}
+	if l.width > MaxColumns {
+		return nil, fmt.Errorf("has %d columns; the limit is %d", l.width, MaxColumns)
+	}
+	t := &Table{Named: l.header != nil}
+	if decimal != "" {
+		l.mark = decimal[0]
+	} else if l.mark == ',' {
+		t.note("Commas were read as decimal marks.")
+	}
+	// A row takes at least a byte a cell, which bounds the room that a short file can ask for.
+	t.makeColumns(l, min(bytes.Count(data, []byte("\n")), len(data)/l.width)+1)
+	if err := t.fill(newRecords(data, delimiter), l); err != nil {
+		return nil, err
+	}
+	return t, t.nameColumns()
+}
+
+func (t *Table) note(format string, args ...any) {
+	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+}
+
+func (t *Table) makeColumns(l layout, capacity int) {
+	names := make([]string, l.width)
+	if l.shifted {
+		copy(names[1:], l.header.cells)
+	} else if t.Named {
+		copy(names, l.header.cells)
+	}
+	for _, name := range names {
+		t.Columns = append(t.Columns, &Column{Name: strings.ToValidUTF8(name, "\uFFFD"), Values: make([]float64, 0, capacity)})
+	}
+	t.Lines = make([]int, 0, capacity)
+}
+
+// skipped holds the lines that are not data, by kind.
+type skipped struct{ title, comment, empty, header, footer []int }
+
+func (t *Table) fill(in records, l layout) error {
+	var skip skipped
+	for row, ok := in.next(); ok; row, ok = in.next() {
+		filled := row.filled()
+		switch {
+		case l.header != nil && row.line == l.header.line:
+		case row.comment():
+			t.Comments = append(t.Comments, strings.Join(row.cells, string(in.Comma)))
+			skip.comment = append(skip.comment, row.line)
+		case filled == 0 && row.broken == nil:
+			skip.empty = append(skip.empty, row.line)
+		case row.line < l.start:
+			skip.title = append(skip.title, row.line)
+		case row.broken != nil:
+			return row.broken
+		case l.header != nil && slices.Equal(row.cells, l.header.cells) && !row.hasNumber():
+			skip.header = append(skip.header, row.line)
+		case filled == 1 && l.width > 1 && isText(row.cells[0]):
+			skip.footer = append(skip.footer, row.line)
+		case len(skip.footer) > 0:
+			return fmt.Errorf("line %d: has 1 value, want %d as in the other rows; start a comment with #", skip.footer[0], l.width)
+		case len(row.cells) < l.width:
+			return fmt.Errorf("line %d: has %d cells, want %d as in the other rows", row.line, len(row.cells), l.width)
+		case filled > l.width:
+			return fmt.Errorf("line %d: has %d cells, want %d as in the other rows; quote a cell that holds the delimiter", row.line, filled, l.width)
+		default:
+			t.Lines = append(t.Lines, row.line)
+			for j, column := range t.Columns {
+				column.add(row.cells[j], l.mark)
+			}
+		}
+	}
+	t.noteSkipped("above the table", skip.title)
+	t.noteSkipped("as comments", skip.comment)
+	t.noteSkipped("as empty", skip.empty)
+	t.noteSkipped("as repeats of the header", skip.header)
+	t.noteSkipped("below the table", skip.footer)
+	if len(t.Lines) == 0 {
+		return errNoData
+	}
+	return nil
+}
+
+func (t *Table) noteSkipped(why string, lines []int) {
+	if len(lines) > 0 {
+		t.note("Skipped %s: %s.", why, Lines(lines))
+	}
+}
+
+// Lines words a list of line numbers, shortening a long one.
+func Lines(lines []int) string {
+	const most = 6
+	if len(lines) == 1 {
+		return "line " + strconv.Itoa(lines[0])
+	}
+	if len(lines) > most {
+		return fmt.Sprintf("%d lines between %d and %d", len(lines), lines[0], lines[len(lines)-1])
+	}
+	return "lines " + strings.ReplaceAll(strings.Trim(fmt.Sprint(lines), "[]"), " ", ", ")
+}
+
+// nameColumns removes columns with neither name nor values, and names those with values alone.
+func (t *Table) nameColumns() error {
+	t.Columns = slices.DeleteFunc(t.Columns, func(c *Column) bool { return c.Name == "" && c.Numbers+c.Words == 0 })
+	if len(t.Columns) == 0 {
+		return errNoData
+	}
+	t.RowNames = t.Named && t.Columns[0].Name == ""
+	seen := map[string]int{}
+	for j, c := range t.Columns {
+		if c.Name == "" {
+			c.Name = "V" + strconv.Itoa(j+1)
+		}
+		if earlier, twice := seen[c.Name]; twice {
+			return fmt.Errorf("columns %d and %d are both called %.80q", earlier+1, j+1, c.Name)
+		}
+		seen[c.Name] = j
+	}
+	if !t.Named {
+		t.note("There is no header, so the columns are called %s.", check.List(Names(t.Columns)))
+	}
+	return nil
+}
+
+// Names lists the names of some columns.
+func Names(columns []*Column) []string {
+	names := make([]string, len(columns))
+	for j, c := range columns {
+		names[j] = c.Name
+	}
+	return names
+}
+
+// Fault says why a row of a column is not usable.
+func (t *Table) Fault(c *Column, row int) string {
+	cause := fmt.Sprintf("%.40q is not a finite number", c.Text(row))
+	switch text := c.Text(row); {
+	case text == "":
+		cause = "the cell is empty"
+	case missing(text):
+		cause = fmt.Sprintf("the value is missing (%s)", text)
+	case Numeric(text):
+		cause = fmt.Sprintf("the decimal mark of %.40q is unclear or unlike the others; say which is meant with --decimal . or --decimal ,", text)
+	}
+	return fmt.Sprintf("line %d, column %.80q: %s", t.Lines[row], c.Name, cause)
+}
