@@ -1,0 +1,56 @@
+package junction
+
+import "math"
+
+// Expectation is E_q[log p*], with the size of the terms whose rounding errors it carries.
+type Expectation struct{ Value, Magnitude float64 }
+
+// ExpectProduct is E_q[log p*] for independent variables with the given marginals.
+// Any mass at all on a zero makes it −Inf.
+func (g Graph) ExpectProduct(marginal func(v int) []float64) Expectation {
+	var sum total
+	for _, f := range g.Factors {
+		sum.add(contract(f.Scope, f.Log, marginal))
+	}
+	return Expectation{sum.Value(), sum.magnitude + float64(len(g.Factors))}
+}
+
+// contract averages a table over one variable after another. It never multiplies two
+// probabilities, so a small mass on −Inf cannot underflow to none.
+func contract(scope []int, table []float64, marginal func(v int) []float64) float64 {
+	if len(scope) == 0 {
+		return table[0]
+	}
+	q := marginal(scope[0])
+	if len(scope) == 1 {
+		return average(q, table)
+	}
+	mean, size := 0.0, len(table)/len(q)
+	for s, mass := range q {
+		if mass > 0 {
+			mean += mass * contract(scope[1:], table[s*size:(s+1)*size], marginal)
+		}
+	}
+	return mean
+}
+
+// average is Σ q·x, where 0·(−Inf) = 0.
+func average(q, x []float64) (mean float64) {
+	for s, mass := range q {
+		if mass > 0 {
+			mean += mass * x[s]
+		}
+	}
+	return mean
+}
+
+// chance multiplies two probabilities, and gives zero only if one of them is.
+func chance(a, b float64) float64 {
+	if a == 0 || b == 0 {
+		return 0
+	}
+	if product := a * b; product > 0 {
+		return product
+	}
+	return math.SmallestNonzeroFloat64
+}

@@ -1,0 +1,167 @@
+// Package junction sums a product of tables over all states of its discrete variables.
+//
+// Solve removes the states that zeros rule out, searches for a cheap elimination order, and
+// passes messages up the resulting tree for log Z and beliefs down it for the marginals.
+// Enumerate does the same job by brute force, and shares none of those steps.
+package junction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/vibench/vibench/internal/progress"
+	"github.com/vibench/vibench/internal/special"
+)
+
+// Graph is p*(z) = exp Σ_f Log_f(z), where variable i has States[i] states.
+type Graph struct {
+	States  []int
+	Factors []Factor
+}
+
+// Factor is the logarithm of a table over Scope, in which the last variable changes fastest.
+// A zero is −Inf.
+type Factor struct {
+	Scope []int
+	Log   []float64
+}
+
+// Result is log Z and every marginal.
+type Result struct {
+	LogZ float64
+	// Magnitude is the size of the terms whose rounding errors LogZ carries.
+	Magnitude float64
+	Marginals [][]float64
+	// Width is the number of variables in the largest message. Enumerate leaves it 0.
+	Width int
+}
+
+// ErrZero is the error for a graph in which no state has any weight.
+var ErrZero = errors.New("every state has weight zero, so Z = 0")
+
+// ErrOverflow is the error for log weights whose sum is not a float64.
+var ErrOverflow = errors.New("the log weights are too large: their sum overflows")
+
+// LimitError says which limit a graph is past, and by how much.
+type LimitError string
+
+func (e LimitError) Error() string { return string(e) }
+
+// maxWork bounds the clique cells visited by all passes together: about two minutes.
+const maxWork = 1.5e11
+
+// Solve finds log Z and all marginals with tables of at most maxMemory bytes in all.
+// Its result does not depend on the number of threads.
+func Solve(ctx context.Context, g Graph, maxMemory int64) (*Result, error) {
+	if err := g.checkRange(); err != nil {
+		return nil, err
+	}
+	r, err := reduce(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	order, price, err := chooseOrder(ctx, r.Graph)
+	if err != nil {
+		return nil, err
+	}
+	// No schedule does without the largest message and its belief, at 8 bytes a cell.
+	if least := price.log2Message + 4; least > 45 {
+		return nil, tooWide(price.width, least, maxMemory)
+	}
+	if price.cells > maxWork*1e3 {
+		return nil, tooSlow(price.width, price.cells)
+	}
+	t := newTree(r.Graph, order)
+	s := planSchedule(t, maxMemory)
+	if s.bytes > maxMemory {
+		return nil, tooWide(price.width, math.Log2(float64(s.bytes)), maxMemory)
+	}
+	if s.work > maxWork {
+		return nil, tooSlow(price.width, s.work)
+	}
+
+	arena := make([]float64, s.cells)
+	solve := func(logs bool) (*passes, error) {
+		task := progress.Start(ctx, "junction tree", int64(s.work))
+		defer task.Done()
+		p := newPasses(ctx, t, arena, logs, task)
+		return p, s.run(p)
+	}
+	p, err := solve(false)
+	if errors.Is(err, errRange) {
+		p, err = solve(true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	logZ := p.logZ
+	logZ.add(r.constant.Value())
+	return &Result{
+		LogZ:      logZ.Value(),
+		Magnitude: logZ.magnitude + r.constant.magnitude + float64(t.tables()),
+		Marginals: r.restore(p.marginals),
+		Width:     price.width,
+	}, nil
+}
+
+// checkRange makes sure that no sum or difference of log weights can overflow.
+func (g Graph) checkRange() error {
+	total := 0.0
+	for _, f := range g.Factors {
+		largest := 0.0
+		for _, x := range f.Log {
+			if a := math.Abs(x); a > largest && !math.IsInf(x, -1) {
+				largest = a
+			}
+		}
+		total += largest
+	}
+	if total > math.MaxFloat64/4 {
+		return ErrOverflow
+	}
+	return nil
+}
+
+// newMarginals returns zeros for each state of each variable.
+func newMarginals(states []int) [][]float64 {
+	total := 0
+	for _, k := range states {
+		total += k
+	}
+	flat, marginals := make([]float64, total), make([][]float64, len(states))
+	for v, k := range states {
+		marginals[v], flat = flat[:k:k], flat[k:]
+	}
+	return marginals
+}
+
+func tooWide(width int, log2Bytes float64, limit int64) error {
+	return LimitError(fmt.Sprintf("the best elimination order found has width %d and needs %s of memory; the limit is %s",
+		width, formatBytes(log2Bytes), formatBytes(math.Log2(float64(limit)))))
+}
+
+func tooSlow(width int, work float64) error {
+	return LimitError(fmt.Sprintf("the best elimination order found has width %d and visits %.2g table cells; the limit is %.2g, a few minutes' work",
+		width, work, maxWork))
+}
+
+func formatBytes(log2 float64) string {
+	units := []string{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	if unit := int(log2 / 10); unit < len(units) {
+		return fmt.Sprintf("%.4g %s", math.Round(10*math.Exp2(log2-10*float64(unit)))/10, units[unit])
+	}
+	return fmt.Sprintf("2^%.0f bytes", log2)
+}
+
+// total is a compensated sum that also knows the size of its terms.
+type total struct {
+	special.Sum
+	magnitude float64
+}
+
+func (t *total) add(x float64) {
+	t.Add(x)
+	t.magnitude += math.Abs(x)
+}
