@@ -5,6 +5,10 @@ import "github.com/vibench/vibench/model"
 // judgeOf is the one place that maps a family to its judge.
 func judgeOf(p model.Problem) judge {
 	switch p := p.(type) {
+	case *model.FactorGraph:
+		return newFactorGraph(p)
+	case *model.Ising:
+		return newIsing(p)
 	case *model.Gaussian:
 		return newGaussianJudge(p)
 	case *model.LinearRegression:
