@@ -55,6 +55,7 @@ func RegisterOneOrMany[T ~[]float64]() { oneOrMany[reflect.TypeFor[T]()] = true 
 // Field is one key of a struct.
 type Field struct {
 	Name     string
+	Type     reflect.Type
 	Required bool
 	// Default is the JSON that stands in for an absent key, or empty.
 	Default string
@@ -82,9 +83,15 @@ func Fields(t reflect.Type) []Field {
 				name = f.Name
 			}
 			fallback := f.Tag.Get("default")
-			fields = append(fields, Field{name, fallback == "" && !strings.Contains(options, "omit"), fallback, f.Index})
+			fields = append(fields, Field{name, f.Type, fallback == "" && !strings.Contains(options, "omit"), fallback, f.Index})
 		}
 	}
 	fieldCache.Store(t, fields)
 	return fields
+}
+
+// Members returns the discriminator of the registered union T, and its members' names and types.
+func Members[T any]() (key string, names []string, types []reflect.Type) {
+	u := unions[reflect.TypeFor[T]()]
+	return u.key, u.names, u.members
 }
