@@ -5,6 +5,7 @@ package catalog
 import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
+	"github.com/vibench/vibench/algorithms/bp"
 	"github.com/vibench/vibench/algorithms/meanfield"
 )
 
@@ -19,9 +20,11 @@ func Algorithms() []algorithms.Algorithm {
 		meanfield.CAVIAccelerated(),
 		meanfield.CAVIAnnealed(),
 		meanfield.CAVIMultiStart(),
+		meanfield.Tree(),
 
 		// Gradient methods.
 
 		// Baselines.
+		bp.BP(),
 	}
 }

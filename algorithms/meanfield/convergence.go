@@ -21,6 +21,12 @@ const (
 	shortestWindow = 8
 )
 
+// observed is what a monitor may ask of q, which it does only when gains stop shrinking.
+type observed interface {
+	ELBO() float64
+	Parameters(dst []float64) []float64
+}
+
 // monitor decides convergence from gains, which do not see a constant in log p*.
 //
 // Gains that shrink by a factor r a sweep leave gain·r/(1−r) to come, and that, not the gain,
@@ -55,7 +61,7 @@ func (m *monitor) reset() {
 func (m *monitor) justReset() bool { return m.tolerance != 0 && m.sweeps == 0 }
 
 // observe takes the gain of the sweep that led to q.
-func (m *monitor) observe(gain float64, q Coordinates) verdict {
+func (m *monitor) observe(gain float64, q observed) verdict {
 	if m.tolerance == 0 {
 		return moving
 	}
@@ -82,7 +88,7 @@ func (m *monitor) observe(gain float64, q Coordinates) verdict {
 }
 
 // follow records q at the ends of three windows, and then judges the path.
-func (m *monitor) follow(meanGain float64, q Coordinates) verdict {
+func (m *monitor) follow(meanGain float64, q observed) verdict {
 	if m.trail == nil {
 		m.trailELBO = q.ELBO()
 	}

@@ -90,6 +90,8 @@ func Families() []string {
 // from source so that it lies off any symmetric saddle.
 func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, error) {
 	switch p := p.(type) {
+	case *model.FactorGraph:
+		return newFactorGraph(ctx, p, source)
 	case *model.Ising:
 		return newIsing(p, source), nil
 	case *model.Gaussian:

@@ -1,0 +1,91 @@
+package meanfield
+
+import (
+	"context"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/tables"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/model"
+)
+
+// Tree is structured mean field: q is a product of trees, and each is updated exactly.
+func Tree() algorithms.Algorithm {
+	return algorithms.Algorithm{
+		Name:     "tree",
+		Summary:  "structured mean field over a spanning forest, started from cavi's result",
+		Citation: "Saul and Jordan (1996), Exploiting tractable substructures in intractable networks",
+		Families: []string{"factor_graph", "ising"},
+		Claims:   []algorithms.Claim{algorithms.Monotone, algorithms.ExactELBO, algorithms.Deterministic},
+		Start:    startTree,
+	}
+}
+
+// treeRun climbs as cavi does from the same seed, and then frees the edges of a forest.
+type treeRun struct {
+	graph      *tables.Graph
+	factorised Run // until the forest takes over
+	warmUp     int // the sweeps left to it
+	q          *forestQ
+	monitor    monitor
+}
+
+func startTree(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+	const longestWarmUp = 1000
+	graph, err := tables.New(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	source := rng.New(s.Seed, rng.Fit)
+	q, err := New(ctx, p, source)
+	if err != nil {
+		return nil, err
+	}
+	return &treeRun{
+		graph: graph, factorised: Sequential(q, source, s), warmUp: min(longestWarmUp, s.MaxIterations/2),
+		monitor: newMonitor(s.Tolerance),
+	}, nil
+}
+
+func (r *treeRun) Step(ctx context.Context) (algorithms.Progress, error) {
+	if r.warmUp > 0 {
+		progress, err := r.factorised.Step(ctx)
+		if r.warmUp--; progress.Converged || progress.Stopped {
+			r.warmUp = 0
+		}
+		return algorithms.Progress{Work: progress.Work}, err
+	}
+	if err := ctx.Err(); err != nil {
+		return algorithms.Progress{}, err
+	}
+	if r.q == nil {
+		p := r.marginals()
+		r.q, r.factorised = newForestQ(r.graph, newForest(r.graph, p), p), nil
+	}
+	verdict := r.monitor.observe(r.q.sweep(), r.q)
+	return algorithms.Progress{Work: 1, Converged: verdict == settled, Stopped: verdict == stuck}, nil
+}
+
+// marginals are those of the factorised q, over all states.
+func (r *treeRun) marginals() []float64 {
+	p := make([]float64, 0, len(r.graph.Unary))
+	for _, factor := range dist.Blocks(r.factorised.Approximation()) {
+		p = append(p, factor.(dist.Categorical).P...)
+	}
+	return p
+}
+
+func (r *treeRun) Approximation() dist.Distribution {
+	if r.q == nil {
+		return newForestQ(r.graph, root(r.graph.Variables(), nil), r.marginals()).distribution()
+	}
+	return r.q.distribution()
+}
+
+func (r *treeRun) ELBO() float64 {
+	if r.q == nil {
+		return r.factorised.ELBO()
+	}
+	return r.q.ELBO()
+}
