@@ -28,12 +28,8 @@ func (Categorical) Dimension() int { return 1 }
 func (c Categorical) Validate() error { return checkProbabilities("p", c.P) }
 
 func checkProbabilities(path string, p []float64) error {
-	sum, negative := 0.0, false
-	for _, v := range p {
-		sum += v
-		negative = negative || v < 0
-	}
-	if !negative && math.Abs(sum-1) <= sumTolerance*(1+1e-9) {
+	sum := vec.Sum(p)
+	if math.Abs(sum-1) <= sumTolerance*(1+1e-9) && vec.Min(p) >= 0 {
 		return nil
 	}
 	return check.First(check.NotEmpty(path, len(p)), check.Each(path, p, check.NonNegative),

@@ -31,7 +31,8 @@ func Prepare(d Distribution) (Joint, error) {
 // atoms compare: a mass is infinitely more than a density.
 type Density struct {
 	Log float64
-	// Atoms counts the coordinates in which Log is of a mass, not of a density.
+	// Atoms counts the coordinates in which Log is of a mass, not of a density: the discrete
+	// ones, and those that the others fix, as on a simplex or in a symmetric matrix.
 	Atoms int
 }
 
@@ -42,6 +43,12 @@ func DensityAt(j Joint, x []float64) Density {
 		return j.density(x)
 	case categoricalJoint, treeJoint:
 		return Density{j.LogProb(x), len(x)}
+	case dirichletJoint:
+		return Density{j.LogProb(x), 1}
+	case *wishartJoint:
+		return Density{j.LogProb(x), len(j.Scale) * (len(j.Scale) - 1) / 2}
+	case *normalWishartJoint:
+		return Density{j.LogProb(x), len(j.Mean) * (len(j.Mean) - 1) / 2}
 	}
 	return Density{Log: j.LogProb(x)}
 }

@@ -71,11 +71,7 @@ func Trigamma(x float64) float64 {
 	for ; x < asymptotic; x++ {
 		steps += 1 / (x * x)
 	}
-	w, sum := 1/(x*x), 0.0
-	for k := len(stirling) - 1; k >= 0; k-- {
-		sum = sum*w + stirling[k]*float64((2*k+1)*(2*k+2))
-	}
-	return steps + (1+0.5/x+sum*w)/x
+	return steps + (1+TrigammaExcess(x)/x)/x
 }
 
 // LogGammaRatio is log Γ(x + h) − log Γ(x) for positive x and x + h, accurate for large x.
@@ -114,4 +110,16 @@ func MultiDigamma(x float64, d int) float64 {
 		sum += Digamma(x - float64(i)/2)
 	}
 	return sum
+}
+
+// TrigammaExcess is x²·(ψ′(x) − 1/x) for x > 0, which falls from 1 to ½.
+func TrigammaExcess(x float64) float64 {
+	if x < asymptotic {
+		return 1 - x + x*x*Trigamma(x+1)
+	}
+	w, sum := 1/(x*x), 0.0
+	for k := len(stirling) - 1; k >= 0; k-- {
+		sum = sum*w + stirling[k]*float64((2*k+1)*(2*k+2))
+	}
+	return 0.5 + sum/x
 }

@@ -22,6 +22,7 @@ import (
 // groups lists the kernels by the name of the files that they go into.
 var groups = map[string][]definition{
 	"arithmetic": arithmetic,
+	"divergence": divergence,
 	"elementary": elementary,
 }
 

@@ -1,0 +1,109 @@
+package kl
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/parallel"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// stretch is weight·(ρ − 1 − log ρ) for ρ = exp u: the cost of a scale that is off by ρ.
+func stretch(weight, u float64) float64 {
+	if u > 700 {
+		return special.Exp(u + special.Log(weight))
+	}
+	return weight * special.Expm1MinusX(u)
+}
+
+// standardised is (a − b)/scale, also where a − b overflows.
+func standardised(a, b, scale float64) float64 {
+	if math.IsInf(a-b, 0) {
+		return a/scale - b/scale
+	}
+	return (a - b) / scale
+}
+
+// deviance is special.Deviance(a, b) for a gap b − a that is known better than a and b are.
+func deviance(a, b, gap float64) float64 {
+	if math.Abs(gap) < a/2 {
+		return 0 - a*special.Log1pMinusX(gap/a)
+	}
+	return special.Deviance(a, b)
+}
+
+func normal(p, q dist.Normal) float64 {
+	z := standardised(p.Mean, q.Mean, q.SD)
+	return z/2*z + stretch(0.5, 2*special.LogRatio(p.SD, q.SD))
+}
+
+// laplace is the cost of the scale plus ρ·(exp(−z) − 1 + z), for ρ the ratio of the scales and
+// z the distance of the means in p's scale.
+func laplace(p, q dist.Laplace) float64 {
+	u := special.LogRatio(p.Scale, q.Scale)
+	z := math.Abs(standardised(p.Mean, q.Mean, p.Scale))
+	switch {
+	case u > 710:
+		return math.Inf(1)
+	case z > 1:
+		return stretch(1, u) + math.Abs(standardised(p.Mean, q.Mean, q.Scale))*(1+math.Expm1(-z)/z)
+	}
+	return stretch(1, u) + stretch(p.Scale/q.Scale, -z)
+}
+
+// cauchy is log(1 + ((s − t)² + (m − n)²)/(4st)), from Chyzak and Nielsen (2019).
+func cauchy(p, q dist.StudentT) float64 {
+	distance := math.Hypot(p.Scale/2-q.Scale/2, p.Mean/2-q.Mean/2)
+	if z := distance / math.Sqrt(p.Scale) / math.Sqrt(q.Scale); !math.IsInf(z, 1) {
+		return special.Log1pSquare(z)
+	}
+	return special.LogRatio(distance, p.Scale) + special.LogRatio(distance, q.Scale)
+}
+
+func spikeSlab(p, q dist.SpikeSlab) float64 {
+	a, b := p.Inclusion, q.Inclusion
+	sum := special.Deviance(a, b) + deviance(1-a, 1-b, a-b)
+	if a > 0 {
+		sum += a * normal(p.Slab(), q.Slab())
+	}
+	return sum
+}
+
+// categorical sums p·log(p/q) − p + q, whose terms are never negative. The totals P and Q need
+// not be exactly 1: the KL of p/P from q/Q is that sum, less the same expression of P and Q,
+// over P.
+func categorical(p, q []float64) float64 {
+	const chunk, perTask = 1 << 11, 1 << 16
+	type sums struct{ deviance, total, gap float64 }
+	add := func(lo, hi int) (s sums) {
+		for ; lo < hi; lo += chunk {
+			p, q := p[lo:min(lo+chunk, hi)], q[lo:min(lo+chunk, hi)]
+			s = sums{s.deviance + sumOfDeviances(p, q), s.total + vec.Sum(p), s.gap + vec.SumOfGaps(q, p)}
+		}
+		return s
+	}
+	var all sums
+	if len(p) <= perTask {
+		all = add(0, len(p))
+	} else {
+		tasks := make([]sums, parallel.Chunks(len(p), perTask))
+		parallel.Ranges(len(p), perTask, func(_, task, lo, hi int) { tasks[task] = add(lo, hi) })
+		for _, s := range tasks {
+			all = sums{all.deviance + s.deviance, all.total + s.total, all.gap + s.gap}
+		}
+	}
+	return max(0, all.deviance-deviance(all.total, all.total+all.gap, all.gap)) / all.total
+}
+
+func sumOfDeviances(p, q []float64) float64 {
+	sum := vec.Deviance(p, q)
+	if sum-sum == 0 {
+		return sum
+	}
+	sum = 0
+	for k := range p {
+		sum += special.Deviance(p[k], q[k])
+	}
+	return sum
+}

@@ -1,0 +1,148 @@
+package kl
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+func mvnormal(p, q dist.MVNormal) dist.Estimate {
+	a, b := covariance(p), covariance(q)
+	z := make([]float64, len(p.Mean))
+	vec.Sub(z, p.Mean, q.Mean)
+	linalg.SolveLower(b.lower, z)
+	distance := vec.Dot(z, z)
+	if !(distance <= math.MaxFloat64) {
+		return infinite()
+	}
+	return logDetDivergence(a, b).Plus(dist.Rounded(distance, distance*b.sensitivity)).Times(0.5)
+}
+
+// scatter is the positive definite matrix weight·rows, with rows = lower·lowerᵀ.
+type scatter struct {
+	weight float64
+	rows   [][]float64
+	lower  vec.Matrix
+	// condition is about the condition number of rows at a unit diagonal. Solving with lower
+	// magnifies rounding by about sensitivity.
+	condition, sensitivity float64
+}
+
+func covariance(n dist.MVNormal) scatter {
+	if !n.HasFactor() {
+		return newScatter(1, n.Covariance)
+	}
+	s := scatter{weight: 1, rows: n.Covariance, lower: linalg.FromRows(n.Factor())}
+	s.assess()
+	return s
+}
+
+// newScatter factorises rows, in double length if it is ill-conditioned: rounding the factor
+// costs only the square root of what rounding the sums inside the factorisation does.
+func newScatter(weight float64, rows [][]float64) scatter {
+	s := scatter{weight: weight, rows: rows, lower: linalg.FromRows(rows)}
+	if _, ok := linalg.CholeskyInPlace(s.lower); ok {
+		if s.assess(); s.condition < 1e3 {
+			s.sensitivity *= math.Sqrt(s.condition)
+			return s
+		}
+	}
+	s.lower = preciseCholesky(rows)
+	s.assess()
+	return s
+}
+
+func (s *scatter) assess() {
+	worst := 1.0
+	for i := range s.rows {
+		worst = max(worst, linalg.Norm(s.lower.Row(i)[:i+1])/s.lower.At(i, i))
+	}
+	s.condition, s.sensitivity = worst*worst, 16*float64(len(s.rows))*worst
+}
+
+// preciseCholesky holds each element of the factor as a sum of two floats.
+func preciseCholesky(rows [][]float64) vec.Matrix {
+	n := len(rows)
+	high, low := vec.NewMatrix(n, n), vec.NewMatrix(n, n)
+	for i := range n {
+		highI, lowI := high.Row(i), low.Row(i)
+		for j := range i + 1 {
+			highJ, lowJ := high.Row(j), low.Row(j)
+			var rest special.Sum
+			rest.Add(rows[i][j])
+			for k := range j {
+				rest.AddProduct(-highI[k], highJ[k])
+			}
+			rest.Add(-vec.Dot(highI[:j], lowJ[:j]) - vec.Dot(lowI[:j], highJ[:j]))
+			if i == j {
+				highI[i] = math.Sqrt(rest.Value())
+				rest.AddProduct(-highI[i], highI[i])
+				lowI[i] = rest.Value() / (2 * highI[i])
+			} else {
+				highI[j] = rest.Value() / highJ[j]
+				rest.AddProduct(-highI[j], highJ[j])
+				lowI[j] = (rest.Value() - highI[j]*lowJ[j]) / highJ[j]
+			}
+		}
+	}
+	return high
+}
+
+// logDetDivergence is tr(B⁻¹A) − log det(B⁻¹A) − d. With C·Cᵀ the matrix A in the coordinates
+// that make B the identity, it is Σ_{i>j} C_ij² + Σ (C_ii² − 1 − log C_ii²).
+func logDetDivergence(a, b scatter) dist.Estimate {
+	const band = 64
+	d, c := len(a.rows), a.lower.Clone()
+	for j := 0; j < d; j += band {
+		// C is lower triangular, so a band of columns starts at its diagonal.
+		linalg.SolveLowerMatrix(b.lower.Slice(j, d, j, d), c.Slice(j, d, j, min(j+band, d)))
+	}
+	sum, logWeight := 0.0, special.LogRatio(a.weight, b.weight)
+	for i := range d {
+		row := c.Row(i)[:i]
+		sum += a.weight / b.weight * vec.Dot(row, row)
+		sum += stretch(1, logWeight+2*special.LogRatio(a.lower.At(i, i), b.lower.At(i, i)))
+	}
+	if math.IsNaN(sum) && !math.IsNaN(a.condition+b.condition) {
+		return infinite() // the solve overflowed
+	}
+	if sum < min(1e-3, 1/b.condition) {
+		if near := nearLogDetDivergence(a, b); !math.IsNaN(near) {
+			return dist.Rounded(near, near*b.sensitivity*b.sensitivity)
+		}
+	}
+	return dist.Rounded(sum, (sum+math.Sqrt(sum))*(a.sensitivity+b.sensitivity)+1024*sum)
+}
+
+// nearLogDetDivergence subtracts the matrices first, which is exact, and then factorises I + E
+// without ever adding the 1 to the diagonal of the small E.
+func nearLogDetDivergence(a, b scatter) float64 {
+	d := len(a.rows)
+	e := vec.NewMatrix(d, d)
+	for i := range d {
+		for j := range i + 1 {
+			gap := special.DifferenceOfProducts(a.weight, a.rows[i][j], b.weight, b.rows[i][j]) / b.weight
+			e.Set(i, j, gap)
+			e.Set(j, i, gap)
+		}
+		if !(b.rows[i][i] > 1e-290) {
+			return math.NaN() // the factor was given, and its square has underflowed
+		}
+	}
+	linalg.SolveLowerMatrix(b.lower, e)
+	e = e.Transposed()
+	linalg.SolveLowerMatrix(b.lower, e)
+	sum := 0.0
+	for i := range d {
+		row := e.Row(i)
+		linalg.SolveLower(e.Slice(0, i, 0, i), row[:i])
+		squares := vec.Dot(row[:i], row[:i])
+		excess := row[i] - squares
+		sum += squares - special.Log1pMinusX(excess)
+		row[i] = math.Sqrt(1 + excess)
+	}
+	return sum
+}

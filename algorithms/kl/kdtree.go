@@ -1,0 +1,170 @@
+package kl
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// kdTree finds nearest neighbours. Gonum's keeps a node and an interface value for each point;
+// this one keeps the points of a leaf side by side, and counts repeated points once.
+type kdTree struct {
+	points vec.Matrix // reordered, so that each node has a run of rows
+	rows   []int32    // where each point was at first
+	nodes  []kdNode
+}
+
+// kdNode is a leaf of the rows [lo, hi), or it splits an axis: its left child, the next node,
+// has no coordinate above leftMax, and its right child has none below rightMin.
+type kdNode struct {
+	leftMax, rightMin   float64
+	axis, right, lo, hi int32
+}
+
+// The axis of a leaf, and of a leaf whose points are all equal.
+const (
+	leaf         = -1
+	repeatedLeaf = -2
+)
+
+const leafSize = 16
+
+// newKDTree reorders the points in place.
+func newKDTree(points vec.Matrix) *kdTree {
+	t := &kdTree{points: points, rows: make([]int32, points.Rows), nodes: make([]kdNode, 0, points.Rows/4+1)}
+	for i := range t.rows {
+		t.rows[i] = int32(i)
+	}
+	t.build(0, points.Rows)
+	return t
+}
+
+func (t *kdTree) build(lo, hi int) {
+	self := len(t.nodes)
+	t.nodes = append(t.nodes, kdNode{axis: leaf, lo: int32(lo), hi: int32(hi)})
+	if hi-lo <= leafSize {
+		return
+	}
+	axis, cut, ok := t.chooseCut(lo, hi, max(1, (hi-lo)/16))
+	if !ok {
+		if axis, cut, ok = t.chooseCut(lo, hi, 1); !ok {
+			t.nodes[self].axis = repeatedLeaf
+			return
+		}
+	}
+	middle, leftMax, rightMin := t.partition(lo, hi, axis, cut)
+	t.build(lo, middle)
+	t.nodes[self] = kdNode{leftMax: leftMax, rightMin: rightMin, axis: int32(axis), right: int32(len(t.nodes))}
+	t.build(middle, hi)
+}
+
+// chooseCut looks at every stride-th point and gives the mean of the widest axis, such that some
+// point is below it and some is not. It fails if those points are all equal.
+func (t *kdTree) chooseCut(lo, hi, stride int) (axis int, cut float64, ok bool) {
+	data, d, widest := t.points.Data, t.points.Stride, 0.0
+	for j := range t.points.Cols {
+		least, most, sum, count := math.Inf(1), math.Inf(-1), 0.0, 0.0
+		for i := lo; i < hi; i += stride {
+			v := data[i*d+j]
+			least, most, sum, count = min(least, v), max(most, v), sum+v, count+1
+		}
+		if most-least > widest {
+			axis, cut, widest = j, sum/count, most-least
+			if cut <= least || cut > most {
+				cut = most
+			}
+		}
+	}
+	return axis, cut, widest > 0
+}
+
+// partition moves the points below the cut to the front.
+func (t *kdTree) partition(lo, hi, axis int, cut float64) (middle int, leftMax, rightMin float64) {
+	data, d := t.points.Data, t.points.Stride
+	leftMax, rightMin = math.Inf(-1), math.Inf(1)
+	for hi--; ; {
+		for ; lo <= hi && data[lo*d+axis] < cut; lo++ {
+			leftMax = max(leftMax, data[lo*d+axis])
+		}
+		for ; lo <= hi && !(data[hi*d+axis] < cut); hi-- {
+			rightMin = min(rightMin, data[hi*d+axis])
+		}
+		if lo > hi {
+			return lo, leftMax, rightMin
+		}
+		a, b := t.points.Row(lo), t.points.Row(hi)
+		for j := range a {
+			a[j], b[j] = b[j], a[j]
+		}
+		t.rows[lo], t.rows[hi] = t.rows[hi], t.rows[lo]
+	}
+}
+
+// neighbors is the number of points equal to a query, and the squared distance to the nearest
+// other, which is +Inf if there is none.
+type neighbors struct {
+	equal   int
+	squared float64
+}
+
+// search is one thread's query.
+type search struct {
+	neighbors
+	row   int // of the query, before the points were reordered
+	tree  *kdTree
+	query []float64
+	gaps  []float64 // the squared distance to the current node's cell along each axis
+}
+
+func newSearch(d int) *search { return &search{gaps: make([]float64, d)} }
+
+func (s *search) nearest(tree *kdTree, query []float64) neighbors {
+	s.tree, s.query, s.neighbors = tree, query, neighbors{squared: math.Inf(1)}
+	s.visit(0, 0)
+	return s.neighbors
+}
+
+// visit searches a node whose cell is at the given squared distance, nearer child first.
+func (s *search) visit(at int32, distance float64) {
+	node := &s.tree.nodes[at]
+	switch node.axis {
+	case leaf:
+		s.scan(int(node.lo), int(node.hi), 1)
+		return
+	case repeatedLeaf:
+		s.scan(int(node.lo), int(node.lo)+1, int(node.hi-node.lo))
+		return
+	}
+	v := s.query[node.axis]
+	near, far, gap := at+1, node.right, node.rightMin-v
+	if other := v - node.leftMax; other > gap {
+		near, far, gap = far, near, other
+	}
+	s.visit(near, distance)
+	before := s.gaps[node.axis]
+	if distance += gap*gap - before; distance < s.squared {
+		s.gaps[node.axis] = gap * gap
+		s.visit(far, distance)
+		s.gaps[node.axis] = before
+	}
+}
+
+func (s *search) scan(lo, hi, copies int) {
+	query, best := s.query, s.squared
+	data := s.tree.points.Data[lo*len(query) : hi*len(query)]
+	for ; len(data) >= len(query); data = data[len(query):] {
+		squared := 0.0
+		for j, v := range data[:len(query)] {
+			gap := v - query[j]
+			squared += float64(gap * gap)
+		}
+		if squared < best {
+			if squared == 0 {
+				s.equal += copies
+			} else {
+				best = squared
+			}
+		}
+	}
+	s.squared = best
+}

@@ -1,0 +1,207 @@
+package kl
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/parallel"
+	"github.com/vibench/vibench/internal/progress"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// NearestNeighbor estimates each density from the distance to the nearest draw. With n draws
+// from p, m from q, and distances ρ_i within p and ν_i into q, the estimate is
+//
+//	(d/n)·Σ log(ν_i/ρ_i) + log(m/(n − 1)).
+//
+// Repeated draws count as atoms. Against a continuous density q only p's side is estimated;
+// any other side that is not Draws is sampled. The estimate is consistent but biased, more so
+// as the dimension grows, and may be negative; its standard error leaves the bias out.
+func NearestNeighbor() algorithms.KLMethod {
+	return algorithms.KLMethod{
+		Name:     nearestNeighbor,
+		Summary:  "from the distances between draws; needs no density",
+		Citation: "Wang, Kulkarni and Verdú (2009), Divergence estimation for multidimensional densities via k-nearest-neighbor distances",
+		Claims:   []algorithms.Claim{algorithms.Deterministic},
+		Accuracy: algorithms.Approximate,
+		Compute:  guarded(nearestNeighbor, fromNeighbors),
+	}
+}
+
+func fromNeighbors(ctx context.Context, p, q dist.Distribution, s algorithms.KLSettings) (dist.Estimate, error) {
+	const fewestDrawn = 1 << 13
+	if diverges(p, q) {
+		return infinite(), nil
+	}
+	count := fewestDrawn
+	for _, d := range []dist.Distribution{p, q} {
+		if draws, ok := d.(dist.Draws); ok {
+			if need := d.Dimension() + 2; len(draws.X) < need {
+				return dist.Estimate{}, fmt.Errorf("nearest neighbours need at least %d draws in %d dimensions, got %d", need, d.Dimension(), len(draws.X))
+			}
+			count = max(count, len(draws.X))
+		}
+	}
+	count = max(cmp.Or(s.Samples, count), p.Dimension()+2)
+	x, err := rowsOf(p, count, rng.Derive(s.Seed, 0))
+	if err != nil {
+		return dist.Estimate{}, err
+	}
+	if isDraws(p) && !isDraws(q) {
+		if e, ok, err := toDensity(ctx, x, q); ok || err != nil {
+			return e, err
+		}
+	}
+	y, err := rowsOf(q, count, rng.Derive(s.Seed, 1))
+	if err != nil {
+		return dist.Estimate{}, err
+	}
+	return betweenSamples(ctx, x, y)
+}
+
+func rowsOf(d dist.Distribution, count int, seed uint64) ([][]float64, error) {
+	const maxCells = 1 << 27
+	if draws, ok := d.(dist.Draws); ok {
+		return draws.X, nil
+	}
+	joint, err := dist.Prepare(d)
+	if err = cmp.Or(err, check.Between("samples", count, 1, maxCells/d.Dimension())); err != nil {
+		return nil, algorithms.Unsupported("%v", err)
+	}
+	source, rows := rng.New(seed, rng.Fit), linalg.ToRows(vec.NewMatrix(count, d.Dimension()))
+	for _, row := range rows {
+		joint.Rand(source, row)
+	}
+	return rows, nil
+}
+
+func betweenSamples(ctx context.Context, x, y [][]float64) (dist.Estimate, error) {
+	points, _ := whiten(slices.Concat(x, y))
+	n, m, d := len(x), len(y), points.Cols
+	if d == 0 {
+		return dist.Estimate{Kind: dist.StandardError}, nil
+	}
+	var trees [2]*kdTree
+	parallel.For(2, func(_, side int) { trees[side] = newKDTree(points.Slice(side*n, n+side*m, 0, d)) })
+	all, err := overPoints(ctx, trees[0], func(s *search, point []float64) float64 {
+		own, other := s.nearest(trees[0], point), s.nearest(trees[1], point)
+		counts := 0.0
+		if own.equal > 1 || other.equal > 1 {
+			counts = special.Digamma(float64(own.equal)) - special.Digamma(float64(max(1, other.equal)))
+		}
+		if own.equal > 1 && other.equal > 1 {
+			return counts // an atom of both: the counts are the masses
+		}
+		return counts + float64(d)/2*special.LogRatio(other.squared, own.squared)
+	})
+	e := all.estimate()
+	e.Value += math.Log(float64(m) / float64(n-1))
+	// The terms share their neighbours, so the draws from q add variance as those from p do.
+	e.Error *= math.Sqrt(1 + float64(n)/float64(m))
+	return e, err
+}
+
+// toDensity is −H(p) − E log q, with the entropy of Kozachenko and Leonenko (1987). It declines
+// a q that has atoms, against which a density in all d dimensions would be the wrong measure.
+func toDensity(ctx context.Context, x [][]float64, q dist.Distribution) (e dist.Estimate, ok bool, err error) {
+	joint, err := dist.Prepare(q)
+	if err != nil {
+		return e, false, algorithms.Unsupported("%v", err)
+	}
+	var logQ summary
+	for _, row := range x {
+		logQ.add(joint.LogProb(row))
+	}
+	if math.IsInf(logQ.mean, -1) {
+		return infinite(), true, nil
+	}
+	if constraints(q).most > 0 {
+		return e, false, nil
+	}
+	points, logVolume := whiten(x)
+	if points.Cols < q.Dimension() {
+		return infinite(), true, nil // the draws lie in a plane, where q has no mass
+	}
+	tree, half := newKDTree(points), float64(points.Cols)/2
+	logVolume += half*math.Log(math.Pi) - special.LogGamma(half+1)
+	terms := make([]float64, len(x))
+	if _, err = overPoints(ctx, tree, func(s *search, point []float64) float64 {
+		own := s.nearest(tree, point)
+		terms[s.row] = special.Digamma(float64(own.equal)) - half*special.Log(own.squared)
+		return 0
+	}); err != nil {
+		return e, false, err
+	}
+	var all summary
+	for i, row := range x {
+		all.add(terms[i] - joint.LogProb(row))
+	}
+	e = all.estimate()
+	e.Value -= logVolume + special.Digamma(float64(len(x)))
+	e.Error *= math.Sqrt2 // neighbours come in pairs, whose terms are alike
+	return e, true, nil
+}
+
+// overPoints summarises a term over the points of a tree, in the tree's order, so that one
+// search finds in the cache what the last one left.
+func overPoints(ctx context.Context, tree *kdTree, term func(s *search, point []float64) float64) (summary, error) {
+	const chunk = 1 << 10
+	n := tree.points.Rows
+	chunks := make([]summary, parallel.Chunks(n, chunk))
+	meter := progress.Start(ctx, "nearest neighbours", int64(n))
+	defer meter.Done()
+	parallel.Ranges(n, chunk, func(_, task, lo, hi int) {
+		var part summary
+		s := newSearch(tree.points.Cols)
+		for i := lo; i < hi && (i%64 != 0 || ctx.Err() == nil); i++ {
+			s.row = int(tree.rows[i])
+			part.add(term(s, tree.points.Row(i)))
+		}
+		chunks[task] = part
+		meter.Add(int64(hi - lo))
+	})
+	var all summary
+	for _, part := range chunks {
+		all.merge(part)
+	}
+	return all, ctx.Err()
+}
+
+// whiten maps the rows to coordinates of unit covariance. That leaves the KL as it is and
+// keeps units from deciding who is near. A coordinate that the earlier ones fix is dropped.
+// It also gives the log of the volume that becomes a unit cube. Equal rows stay equal.
+func whiten(rows [][]float64) (points vec.Matrix, logVolume float64) {
+	const dependent = 1e-11
+	columns, n := linalg.FromRows(rows).Transposed(), float64(len(rows))
+	kept := 0
+	for j := range columns.Rows {
+		column := columns.Row(j)
+		lo, hi := vec.Min(column), vec.Max(column)
+		if lo == hi {
+			continue
+		}
+		radius := hi/2 - lo/2
+		vec.Shift(column, -column[0], column)
+		vec.DivBy(column, column, radius)
+		vec.Shift(column, -vec.Sum(column)/n, column)
+		before := linalg.Norm(column)
+		for k := range kept {
+			vec.Axpy(column, -vec.Dot(column, columns.Row(k))/n, columns.Row(k))
+		}
+		if after := linalg.Norm(column); after > dependent*before {
+			sd := after / math.Sqrt(n)
+			vec.DivBy(columns.Row(kept), column, sd)
+			kept, logVolume = kept+1, logVolume+special.Log(radius)+math.Log(sd)
+		}
+	}
+	return columns.Slice(0, kept, 0, len(rows)).Transposed(), logVolume
+}

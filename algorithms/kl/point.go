@@ -1,0 +1,168 @@
+package kl
+
+import (
+	"math"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
+)
+
+// point is x = anchor + side·exp(u). Held so, it resolves a mode of width 1e-9 at 1e9, the mass
+// of a gamma below 1e-308, and a tail beyond 1e308.
+type point struct {
+	anchor, side, u float64
+	offset          float64 // side·exp(u), which may have left the range of float64
+}
+
+func newPoint(anchor, side, u float64) point { return point{anchor, side, u, side * special.Exp(u)} }
+
+// from gives the side of origin on which x lies, and the log of its distance.
+func (p point) from(origin float64) (side, logDistance float64) {
+	gap := p.anchor - origin + p.offset
+	if p.anchor == origin || math.IsInf(p.offset, 0) {
+		return p.side, p.u
+	}
+	return math.Copysign(1, gap), special.Log(math.Abs(gap))
+}
+
+// distance is |x − origin|/scale, which may be +Inf.
+func (p point) distance(origin, scale float64) float64 {
+	if math.Abs(p.u) > 700 {
+		_, logDistance := p.from(origin)
+		return special.Exp(logDistance - special.Log(scale))
+	}
+	return math.Abs(p.anchor-origin+p.offset) / scale
+}
+
+// logOver is log(x/unit) for a positive x, and u − log x. The unit is also given by its log,
+// in case it is out of range.
+func (p point) logOver(unit, logUnit float64) (value, jacobian float64) {
+	relative := p.offset / p.anchor
+	if p.anchor <= 0 || math.IsInf(relative, 0) {
+		_, logX := p.from(0)
+		return logX - logUnit, p.u - logX
+	}
+	step, logAnchor := math.Log1p(relative), special.Log(p.anchor)
+	value = logAnchor - logUnit
+	if unit > 1e-300 && unit < 1e300 {
+		value = special.LogRatio(p.anchor, unit)
+	}
+	return value + step, p.u - logAnchor - step
+}
+
+func (p point) above(x float64) bool { return p.anchor > x || p.anchor == x && p.side > 0 }
+
+// logValue is a logarithm. If it has overflowed to −Inf, depth is the log of its size.
+type logValue struct {
+	log, depth float64
+}
+
+var logZero = logValue{math.Inf(-1), math.Inf(1)}
+
+// logDensity gives the density of u at a point: that of x, times exp(u). The ends of its
+// support must be anchors.
+type logDensity func(point) logValue
+
+// densityOf restates a scalar's log density for points, and marks its features on the terrain.
+func (t *terrain) densityOf(s dist.Scalar) (logDensity, bool) {
+	switch s := s.(type) {
+	case dist.Normal:
+		return t.symmetric(s.Mean, s.SD, dist.Normal{SD: 1}, 2, func(z, _ float64) float64 { return -z * z / 2 }), true
+	case dist.Laplace:
+		t.anchors = append(t.anchors, s.Mean)
+		return t.symmetric(s.Mean, s.Scale, dist.Laplace{Scale: 1}, 1, func(z, _ float64) float64 { return -z }), true
+	case dist.StudentT:
+		root := math.Sqrt(s.DF)
+		t.markPeak(s.Mean, s.Scale*min(1, root))
+		return t.symmetric(s.Mean, s.Scale, dist.StudentT{DF: s.DF, Scale: 1}, 0, func(z, logZ float64) float64 {
+			if math.IsInf(z/root, 1) {
+				return -(s.DF + 1) * (logZ - math.Log(root))
+			}
+			return -(s.DF + 1) / 2 * special.Log1pSquare(z/root)
+		}), true
+	case dist.LogNormal:
+		return t.logNormal(s), true
+	case dist.Gamma:
+		return t.gamma(s), true
+	case dist.Beta:
+		return t.beta(s), true
+	case dist.Tabulated:
+		return t.tabulated(s), true
+	}
+	return nil, false
+}
+
+// symmetric serves a location and scale family whose kernel falls like −z^order/order. The
+// kernel is given log z only where z is huge.
+func (t *terrain) symmetric(mean, scale float64, standard dist.Scalar, order float64, kernel func(z, logZ float64) float64) logDensity {
+	t.markPeak(mean, scale)
+	logScale, logPeak := special.Log(scale), standard.LogProb(0)
+	return func(p point) logValue {
+		z, logZ, depth := p.distance(mean, scale), 0.0, 0.0
+		if z > 1e100 {
+			_, logDistance := p.from(mean)
+			logZ = logDistance - logScale
+			depth = order*logZ - math.Log(order)
+		}
+		return logValue{logPeak + kernel(z, logZ) + (p.u - logScale), depth}
+	}
+}
+
+func (t *terrain) logNormal(s dist.LogNormal) logDensity {
+	t.markLogPeak(0, 1, s.Mean, s.SD)
+	median, logPeak := special.Exp(s.Mean), dist.Normal{SD: s.SD}.LogProb(0)
+	return func(p point) logValue {
+		if !p.above(0) {
+			return logZero
+		}
+		v, jacobian := p.logOver(median, s.Mean)
+		z := v / s.SD
+		return logValue{logPeak - z*z/2 + jacobian, 2*math.Log(math.Abs(z)) - math.Ln2}
+	}
+}
+
+func (t *terrain) gamma(s dist.Gamma) logDensity {
+	a := s.Shape
+	t.markGamma(0, 1, a, s.Rate)
+	mean, logMean := a/s.Rate, special.LogRatio(a, s.Rate)
+	logPeak := (special.Log(a)-special.Log2Pi)/2 - special.StirlingError(a)
+	return func(p point) logValue {
+		if !p.above(0) {
+			return logZero
+		}
+		v, jacobian := p.logOver(mean, logMean)
+		return logValue{logPeak - stretch(a, v) + jacobian, v + special.Log(a)}
+	}
+}
+
+func (t *terrain) beta(s dist.Beta) logDensity {
+	t.markGamma(0, 1, s.A, s.A+s.B)
+	t.markGamma(1, -1, s.B, s.A+s.B)
+	logBeta := special.LogBeta(s.A, s.B)
+	return func(p point) logValue {
+		if !p.above(0) || p.above(1) {
+			return logZero
+		}
+		_, logX := p.from(0)
+		_, logY := p.from(1)
+		kernel := s.A*logX + s.B*logY - logBeta
+		if min(logX, logY) > -700 {
+			kernel = special.LogBetaKernel(s.A, s.B, p.anchor+p.offset, 1-p.anchor-p.offset)
+		}
+		return logValue{log: kernel + (p.u - min(logX, logY)) - max(logX, logY)}
+	}
+}
+
+func (t *terrain) tabulated(s dist.Tabulated) logDensity {
+	lo, hi := s.Support()
+	t.anchors = append(t.anchors, lo, hi)
+	for _, x := range s.X[1 : len(s.X)-1] {
+		t.marks = append(t.marks, mark{newPoint(x, 1, math.Inf(-1)), math.Inf(-1)})
+	}
+	return func(p point) logValue {
+		if !p.above(lo) || p.above(hi) {
+			return logZero
+		}
+		return logValue{log: s.LogProb(p.anchor+p.offset) + p.u}
+	}
+}
