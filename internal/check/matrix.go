@@ -3,9 +3,8 @@ package check
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/lapack64"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/vec"
 )
 
 // asymmetry is the rounding that an inverse or a product leaves, relative to √(a_ii·a_jj).
@@ -20,6 +19,9 @@ func Matrix(path string, rows [][]float64) error {
 		return err
 	}
 	for i, row := range rows {
+		if sum := vec.Sum(row); sum-sum == 0 && len(row) == len(rows[0]) {
+			continue
+		}
 		if err := First(Length("", len(row), len(rows[0]), "as in the first row"), Each("", row, Finite)); err != nil {
 			return Under(Index(path, i), err)
 		}
@@ -35,16 +37,14 @@ func PositiveDefinite(path string, rows [][]float64, n int) error {
 	if len(rows) != n || len(rows[0]) != n {
 		return Errorf(path, "is %d×%d, want %d×%d", len(rows), len(rows[0]), n, n)
 	}
-	upper := blas64.Symmetric{N: n, Stride: n, Uplo: blas.Upper, Data: make([]float64, n*n)}
 	for i, row := range rows {
-		copy(upper.Data[i*n:], row)
 		for j, v := range row[:i] {
-			if math.Abs(v-rows[j][i]) > asymmetry*math.Sqrt(math.Abs(row[i]))*math.Sqrt(math.Abs(rows[j][j])) {
+			if v != rows[j][i] && math.Abs(v-rows[j][i]) > asymmetry*math.Sqrt(math.Abs(row[i]))*math.Sqrt(math.Abs(rows[j][j])) {
 				return Errorf(path, "is not symmetric: [%d][%d] is %v but [%d][%d] is %v", i, j, v, j, i, rows[j][i])
 			}
 		}
 	}
-	if _, ok := lapack64.Potrf(upper); !ok {
+	if _, ok := linalg.CholeskyInPlace(linalg.FromRows(rows)); !ok {
 		return Errorf(path, "is not positive definite")
 	}
 	return nil

@@ -22,6 +22,8 @@ var kernels = []kernel{
 	{"AxpyDot", AxpyDot},
 	{"addSquare", addSquare},
 	{"addSquares", addSquares},
+	{"Deviance", Deviance},
+	{"SumOfGaps", SumOfGaps},
 	{"Exp", Exp},
 	{"ExpSum", ExpSum},
 	{"expBelow", expBelow},

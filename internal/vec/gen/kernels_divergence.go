@@ -3,13 +3,12 @@ package main
 var divergence = []definition{
 	{"Deviance(p, q)", "returns Σ (p·log(p/q) − p + q) without cancellation, or a non-finite value if a p/q is out of range.",
 		func(p, q vector) reduction {
-			// Near p = q, log(p/q) = 2 atanh v, whose first term combines exactly with q − p.
-			gap := sub(p, q)
-			near := less(abs(gap), mul(q, 0.0625))
-			v := div(choose(near, gap, p), choose(near, add(p, q), q))
-			w := mul(v, v)
-			series := mul(v, fma(mul(p, w), polynomial(w, 2.0/3, 2.0/5, 2.0/7, 2.0/9, 2.0/11), gap))
-			return sum(choose(equal(p, 0), q, choose(near, series, sub(mul(p, log(v)), gap))))
+			// A term is q·((1 + t)·log(1 + t) − t) for t = (p − q)/q, or near 0 its series. The floor
+			// under the logarithm acts only where its factor is 0.
+			t := choose(equal(p, q), 0, div(sub(p, q), q))
+			far := sub(mul(logFinite(larger(add(t, 1), 0x1p-60)), add(t, 1)), t)
+			near := mul(polynomial(t, 1./2, -1./6, 1./12, -1./20, 1./30, -1./42, 1./56, -1./72, 1./90, -1./110, 1./132), mul(t, t))
+			return sumOfProducts(choose(less(0.0625, abs(t)), far, near), q)
 		}},
 	{"SumOfGaps(x, y)", "returns Σ (x − y), which keeps its digits where x is near y.",
 		func(x, y vector) reduction { return sum(sub(x, y)) }},
