@@ -11,7 +11,7 @@ import (
 )
 
 func TestContinuousReferenceCases(t *testing.T) {
-	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "funnel", "banana"} {
+	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana"} {
 		for _, c := range testkit.Cases(t, "[ts]*-"+family+"-*") {
 			t.Run(c.Name, func(t *testing.T) {
 				got, err := answerContinuous(t, c)

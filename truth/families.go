@@ -13,6 +13,10 @@ func judgeOf(p model.Problem) judge {
 		return newGaussianJudge(p)
 	case *model.LinearRegression:
 		return newRegressionJudge(p)
+	case *model.GLM:
+		return newGLMJudge(p)
+	case *model.Custom:
+		return newContinuous(p, customJudge{p})
 	case *model.HierarchicalNormal:
 		return newContinuous(p, hierarchicalJudge{p})
 	case *model.Funnel:

@@ -39,7 +39,7 @@ type Statistic struct {
 // Target is a density to integrate.
 type Target struct {
 	LogDensity LogDensity
-	// Modes are its local maxima, as Distinct leaves them. There is at least one.
+	// Modes are its local maxima, as Search returns them. There is at least one.
 	Modes      []Mode
 	Statistics []Statistic
 	// Budget bounds the evaluations of each method that is tried.

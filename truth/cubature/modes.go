@@ -68,25 +68,6 @@ func (m Mode) logMass() float64 {
 	return m.Height + linalg.LogDetTriangular(m.Factor) + float64(len(m.Center))/2*math.Log(2*math.Pi)
 }
 
-// Distinct sorts modes by mass, and drops repeats and those too light to matter.
-func Distinct(modes []Mode) []Mode {
-	const negligible = 40 // nats below the heaviest
-	modes = slices.DeleteFunc(slices.Clone(modes), func(m Mode) bool { return !dist.Number(m.logMass()).Finite() })
-	// Of several climbs towards one mode, the highest has the best frame.
-	slices.SortStableFunc(modes, func(a, b Mode) int { return cmp.Compare(b.Height, a.Height) })
-	var kept []Mode
-	for _, m := range modes {
-		if !slices.ContainsFunc(kept, func(k Mode) bool { return k.Distance(m.Center) < 0.5 }) {
-			kept = append(kept, m)
-		}
-	}
-	slices.SortStableFunc(kept, func(a, b Mode) int { return cmp.Compare(b.logMass(), a.logMass()) })
-	for len(kept) > 1 && kept[len(kept)-1].logMass() < kept[0].logMass()-negligible {
-		kept = kept[:len(kept)-1]
-	}
-	return kept
-}
-
 // Derivatives fills the gradient and minus the Hessian of log p* at a frame's centre, both with
 // respect to the frame's z.
 type Derivatives func(at Frame, gradient []float64, curvature vec.Matrix) error
@@ -225,4 +206,78 @@ func differences(f LogDensity) Derivatives {
 		}
 		return nil
 	}
+}
+
+// Search climbs from the highest starts, at most that many times, and returns the distinct modes.
+// A start from which the density rises all the way to a known mode is taken to belong to it.
+func Search(ctx context.Context, f LogDensity, derivatives Derivatives, starts, factor vec.Matrix, climbs int) ([]Mode, error) {
+	heights, ranking := make([]float64, starts.Rows), make([]int, 0, starts.Rows)
+	if err := f(starts, heights); err != nil {
+		return nil, err
+	}
+	for i, height := range heights {
+		if dist.Number(height).Finite() {
+			ranking = append(ranking, i)
+		}
+	}
+	slices.SortStableFunc(ranking, func(a, b int) int { return cmp.Compare(heights[b], heights[a]) })
+	var modes []Mode
+	for _, i := range ranking {
+		if climbs == 0 {
+			break
+		}
+		start := starts.Row(i)
+		if known, err := leadsToOne(f, start, heights[i], modes); err != nil {
+			return nil, err
+		} else if known {
+			continue
+		}
+		mode, err := Climb(ctx, f, derivatives, Frame{start, factor})
+		if err != nil {
+			return nil, err
+		}
+		modes, climbs = merged(modes, mode), climbs-1
+	}
+	const negligible = 40 // nats below the heaviest
+	return slices.DeleteFunc(slices.Clone(modes), func(m Mode) bool { return m.logMass() < modes[0].logMass()-negligible }), nil
+}
+
+// merged keeps modes distinct and sorted by mass. Of two climbs towards one mode, the higher has
+// the better frame.
+func merged(modes []Mode, m Mode) []Mode {
+	same := slices.IndexFunc(modes, func(k Mode) bool { return max(k.Distance(m.Center), m.Distance(k.Center)) < 0.5 })
+	switch {
+	case !dist.Number(m.logMass()).Finite():
+	case same < 0:
+		modes = append(modes, m)
+	case m.Height > modes[same].Height:
+		modes[same] = m
+	}
+	slices.SortStableFunc(modes, func(a, b Mode) int { return cmp.Compare(b.logMass(), a.logMass()) })
+	return modes
+}
+
+// leadsToOne reports whether the density rises along the line from start to one of the heaviest modes.
+func leadsToOne(f LogDensity, start []float64, height float64, modes []Mode) (bool, error) {
+	shares := [...]float64{0.02, 0.1, 0.25, 0.5, 0.75, 0.9}
+	modes = modes[:min(len(modes), 2*maxFrames)]
+	if len(modes) == 0 {
+		return false, nil
+	}
+	points := vec.NewMatrix(len(modes)*len(shares), len(start))
+	for row := range points.Rows {
+		vec.Scale(points.Row(row), 1-shares[row%len(shares)], start)
+		vec.Axpy(points.Row(row), shares[row%len(shares)], modes[row/len(shares)].Center)
+	}
+	values := make([]float64, points.Rows)
+	if err := f(points, values); err != nil {
+		return false, err
+	}
+	for k, m := range modes {
+		path := values[k*len(shares):][:len(shares)]
+		if m.Distance(start) < 0.5 && height <= m.Height || height <= path[0] && slices.IsSorted(path) && path[len(path)-1] <= m.Height {
+			return true, nil
+		}
+	}
+	return false, nil
 }

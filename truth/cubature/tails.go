@@ -1,0 +1,84 @@
+package cubature
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// ErrImproper says that a density does not fall fast enough to have an integral.
+var ErrImproper = errors.New("the posterior is improper: the density does not fall fast enough to have a finite integral")
+
+// ray is a direction in which to look, and the dimension of the region far out along it.
+type ray struct {
+	direction []float64
+	dimension int
+	// exponential says that the coordinate is mapped, and so is a logarithm far out.
+	exponential bool
+}
+
+// Tails lowers the Order of each statistic to what the tails allow, for a density that is known
+// only by its values and has one statistic a coordinate. It measures the power at which the
+// density falls, far out along each axis and along one direction in general position. A heavy
+// tail that runs elsewhere is not seen, and shows as a large error.
+func Tails(ctx context.Context, target Target) error {
+	const slack = 1e-3
+	g := newIntegrand(ctx, target, "tails")
+	defer g.task.Done()
+	g.Statistics = slices.Clone(target.Statistics)
+	points, values := vec.NewMatrix(2, g.dimension), make([]float64, 2)
+	for _, r := range g.rays() {
+		radii := [2]float64{1e6, 1e9}
+		if r.exponential {
+			radii = [2]float64{20, 30}
+		}
+		for k, radius := range radii {
+			copy(points.Row(k), g.Modes[0].Center)
+			vec.Axpy(points.Row(k), radius, r.direction)
+		}
+		if err := g.evaluate(points, values); err != nil {
+			return err
+		}
+		// fall is how far the log of the mass in a shell drops between the two radii.
+		fall := values[0] - values[1] - float64(r.dimension)*math.Log(radii[1]/radii[0])
+		if math.IsInf(values[0], -1) {
+			continue
+		} else if fall <= slack {
+			return ErrImproper
+		}
+		for s := range target.Statistics {
+			inner, _, _ := g.powers(s, points.At(0, s))
+			outer, _, _ := g.powers(s, points.At(1, s))
+			growth, order := math.Log(math.Abs(outer/inner)), &target.Statistics[s].Order
+			for *order > 0 && growth > 1 && fall/growth <= float64(*order)+slack {
+				*order--
+			}
+		}
+	}
+	return nil
+}
+
+func (g *integrand) rays() (all []ray) {
+	general := ray{direction: make([]float64, g.dimension)}
+	for axis, statistic := range g.Statistics {
+		r := ray{direction: make([]float64, g.dimension), exponential: statistic.Map != nil}
+		if r.direction[axis] = 1; !r.exponential {
+			r.direction[axis], r.dimension = g.Modes[0].Width(axis), 1
+			general.direction[axis] = r.direction[axis] * math.Cos(float64(1+axis))
+			general.dimension++
+		}
+		all = append(all, r)
+	}
+	if general.dimension > 1 {
+		all = append(all, general)
+	}
+	for _, r := range all {
+		r.direction = slices.Clone(r.direction)
+		vec.Scale(r.direction, -1, r.direction)
+		all = append(all, r)
+	}
+	return all
+}
