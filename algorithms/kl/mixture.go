@@ -88,10 +88,13 @@ func upperBound(ctx context.Context, p, q components) (float64, error) {
 func mixtureMethod(name, summary string, accuracy algorithms.Accuracy, compute func(ctx context.Context, p, q components) (float64, error)) algorithms.KLMethod {
 	return algorithms.KLMethod{
 		Name: name, Summary: summary, Citation: hersheyOlsen,
-		Types:    []string{"mixture", "normal", "mvnormal"},
+		Types:    []string{"mixture"},
 		Claims:   []algorithms.Claim{algorithms.Deterministic},
 		Accuracy: accuracy,
 		Compute: guarded(name, func(ctx context.Context, p, q dist.Distribution, _ algorithms.KLSettings) (dist.Estimate, error) {
+			if p.Type() != "mixture" && q.Type() != "mixture" {
+				return dist.Estimate{}, algorithms.Unsupported("neither p nor q is a mixture")
+			}
 			value, err := compute(ctx, componentsOf(p), componentsOf(q))
 			return dist.Estimate{Value: value, Error: math.NaN()}, err
 		}),
