@@ -23,6 +23,10 @@ func Auto() algorithms.Algorithm {
 
 func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
 	switch p.(type) {
+	case *model.FactorGraph:
+		return startSearch(ctx, p, s, planFactorGraph)
+	case *model.Ising:
+		return startSearch(ctx, p, s, planIsing)
 	case *model.Gaussian:
 		return startSearch(ctx, p, s, planGaussian)
 	default:

@@ -77,6 +77,8 @@ func (q *forestQ) spread(order []int) {
 				marginal[s] += joint[i]
 			}
 		}
+		total := vec.Sum(marginal) // 1 but for rounding, which would build up along a long path
+		vec.DivBy(marginal, marginal, total)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -23,10 +25,10 @@ const guideEffort = 20_000_000
 // their logarithms.
 //
 // The tables are raised to the power sharpness, since a box holds less entropy than beliefs
-// count on, and the priors get a little noise to break ties. A large graph gets fewer sweeps.
+// count on, and the priors get a little noise to break ties.
 func (g *Graph) Reinforce(ctx context.Context, source *rand.Rand, sharpness float64) []float64 {
 	const damping, finalFeedback, noise = 0.3, 0.06, 0.2
-	sweeps := min(30, 2*g.Variables(), 1+guideEffort/g.Size())
+	sweeps := g.ReinforcedSweeps()
 	m := NewMessages(g.power(sharpness))
 	for i := range m.Prior {
 		m.Prior[i] += noise * source.NormFloat64()
@@ -41,6 +43,9 @@ func (g *Graph) Reinforce(ctx context.Context, source *rand.Rand, sharpness floa
 	}
 	return m.Beliefs()
 }
+
+// ReinforcedSweeps is the length of Reinforce, which is shorter on a tiny graph and a huge one.
+func (g *Graph) ReinforcedSweeps() int { return min(30, 2*g.Variables(), 1+guideEffort/g.Size()) }
 
 // Harden runs mean field from the given log weights with the zeros softened, at a penalty
 // that rises from the given one until they are all but hard. It returns log q.
@@ -107,4 +112,19 @@ func (g *Graph) power(exponent float64) *Graph {
 		vec.Scale(raised.Factors[i].Log, exponent, f.Log)
 	}
 	return &raised
+}
+
+// Dependence is, for each variable of a graph with no zeros, about how far the log of one state
+// swings against the others' when its neighbours take random states.
+func (g *Graph) Dependence() []float64 {
+	swing := make([]float64, g.Variables())
+	for _, f := range g.Factors {
+		_, variance := stat.PopMeanVariance(f.Log, nil)
+		for _, v := range f.Scope {
+			swing[v] += variance
+		}
+	}
+	vec.Scale(swing, 2, swing)
+	vec.Sqrt(swing, swing)
+	return swing
 }

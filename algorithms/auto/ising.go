@@ -1,0 +1,136 @@
+package auto
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/vibench/vibench/algorithms/internal/spins"
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// spinSearch draws candidates by noisy annealing, and recombines them.
+type spinSearch struct {
+	*search
+	graph *spins.Graph
+	heat  []float64 // of each spin: the size of the field that random neighbours would exert
+	noise []float64 // read from a random place in each sweep
+
+	theta, m, donorMeans []float64
+	marked               []bool
+	saved                []float64
+	piece                [2][spins.BatchSize]float64
+}
+
+const (
+	// coolingSweeps is the length of a noisy anneal.
+	coolingSweeps = 25
+	// mostRounds bounds the candidates, which then cost well under 100 runs of cavi.
+	mostRounds = 48
+)
+
+// planIsing needs no search if no spin's couplings add up to 1, since the ELBO is then concave.
+func planIsing(r *search) []proposal {
+	const spinEffort = 20_000_000 // rounds times couplings
+	s := &spinSearch{search: r, graph: r.q.(interface{ Spins() *spins.Graph }).Spins()}
+	n := len(r.best)
+	s.heat = make([]float64, n)
+	var dependence float64
+	for i := range s.heat {
+		var sum, squares float64
+		_, couplings := s.graph.Row(i)
+		for _, coupling := range couplings {
+			sum, squares = sum+math.Abs(coupling), squares+coupling*coupling
+		}
+		s.heat[i], dependence = math.Sqrt(squares), max(dependence, sum)
+	}
+	if dependence < 1 {
+		return nil
+	}
+	s.theta, s.m, s.donorMeans, s.marked = make([]float64, n), make([]float64, n), make([]float64, n), make([]bool, n)
+	s.noise = make([]float64, min(8*n, 8*spins.BatchSize)+min(n, spins.BatchSize))
+	for i := range s.noise {
+		s.noise[i] = r.source.NormFloat64()
+	}
+	rounds := max(2, min(mostRounds, 4*n, spinEffort/(n+s.graph.Degrees())))
+	return r.recombine(rounds, s.graft, s.cool, s.cool, r.restart)
+}
+
+// cool sweeps from a random q with noise on the fields, which fades to nothing (King, Bernoudy,
+// King, Berkley and Lanting 2018, Emulating the coherent Ising machine with a mean-field algorithm).
+func (s *spinSearch) cool(ctx context.Context) error {
+	for i := range s.m {
+		s.m[i] = 2*s.source.Float64() - 1
+	}
+	for t := range coolingSweeps {
+		level := 1 - float64(t)/coolingSweeps
+		for _, batch := range s.graph.Batches {
+			theta, heat := s.theta[batch.Lo:batch.Hi], s.heat[batch.Lo:batch.Hi]
+			s.graph.Fields(theta, batch, s.m)
+			for i, noise := range s.noise[s.source.IntN(len(s.noise)-len(theta)):][:len(theta)] {
+				theta[i] += level * heat[i] * noise
+			}
+			vec.Tanh(s.m[batch.Lo:batch.Hi], theta)
+		}
+		s.work++
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	s.q.SetParameters(s.theta)
+	return nil
+}
+
+// graft takes into q the patches in which the donor is better, and then those in which its
+// mirror image is: in a weak field the mirror image is about as good, and differs elsewhere.
+func (s *spinSearch) graft(donor []float64) (changed bool) {
+	s.theta = s.q.Parameters(s.theta[:0])
+	vec.Tanh(s.m, s.theta)
+	vec.Tanh(s.donorMeans, donor)
+	neighbours := func(dst []int32, i int) []int32 {
+		row, _ := s.graph.Row(i)
+		return append(dst, row...)
+	}
+	for range 2 {
+		for i, m := range s.m {
+			s.marked[i] = math.Abs(m-s.donorMeans[i]) > visibleDifference
+		}
+		for patch := range patches(s.marked, neighbours) {
+			changed = s.adopt(patch, donor) || changed
+		}
+		vec.Scale(donor, -1, donor)
+		vec.Scale(s.donorMeans, -1, s.donorMeans)
+	}
+	if changed {
+		s.q.SetParameters(s.theta)
+	}
+	return changed
+}
+
+// adopt gives q the donor's spins in a patch if that raises the ELBO, and reports whether it did.
+func (s *spinSearch) adopt(patch []int32, donor []float64) bool {
+	var rise float64
+	for piece := range slices.Chunk(patch, spins.BatchSize) {
+		rise += s.entropy(piece, donor, s.donorMeans) - s.entropy(piece, s.theta, s.m)
+	}
+	s.saved = s.saved[:0]
+	for _, i := range patch {
+		rise += (s.donorMeans[i] - s.m[i]) * s.graph.Field(int(i), s.m)
+		s.saved, s.m[i] = append(s.saved, s.m[i]), s.donorMeans[i]
+	}
+	for k, i := range patch {
+		if rise > roughGain {
+			s.theta[i] = donor[i]
+		} else {
+			s.m[i] = s.saved[k]
+		}
+	}
+	return rise > roughGain
+}
+
+func (s *spinSearch) entropy(piece []int32, theta, m []float64) float64 {
+	for k, i := range piece {
+		s.piece[0][k], s.piece[1][k] = theta[i], m[i]
+	}
+	return spins.Entropy(s.piece[0][:len(piece)], s.piece[1][:len(piece)])
+}
