@@ -1,0 +1,171 @@
+// Package newton maximises a smooth function from its gradient, by Newton's method with
+// preconditioned conjugate gradients (Nocedal and Wright, Numerical Optimization, §7.1).
+// It measures everything by the rise that remains, so no test depends on the variables' units.
+package newton
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/vibench/vibench/internal/vec"
+)
+
+// Objective is a function to maximise.
+type Objective interface {
+	// Evaluate gives the value and fills grad. Where there is none it gives NaN or −Inf.
+	Evaluate(x, grad []float64) float64
+	// Metric returns a function that multiplies a vector in place by a positive definite
+	// likeness of the inverse of minus the Hessian at x, the point last evaluated.
+	Metric(x []float64) func(v []float64)
+}
+
+// Outcome is how a step ended.
+type Outcome int
+
+// The outcomes.
+const (
+	Moved     Outcome = iota
+	Converged         // the quadratic model is concave, and promises no more than the tolerance
+	Stalled           // it promises more, but no step delivers
+)
+
+// Solver holds the current point. Between calls that is also the point last evaluated.
+type Solver struct {
+	X, Grad []float64
+	Value   float64
+
+	objective        Objective
+	trial, trialGrad []float64
+}
+
+// New starts at x, which it keeps.
+func New(o Objective, x []float64) *Solver {
+	s := &Solver{X: x, Grad: make([]float64, len(x)), objective: o, trial: make([]float64, len(x)), trialGrad: make([]float64, len(x))}
+	s.Value = o.Evaluate(x, s.Grad)
+	return s
+}
+
+// Step takes one Newton step.
+func (s *Solver) Step(ctx context.Context, tolerance float64) (Outcome, error) {
+	// Near a flat maximum the model understates what remains by a small factor.
+	tolerance /= 4
+	direction, trusted := s.direction(ctx, tolerance)
+	promised := vec.Dot(direction, s.Grad) / 2
+	moved := s.Search(direction)
+	switch {
+	case ctx.Err() != nil:
+		return Stalled, ctx.Err()
+	case trusted && promised <= tolerance:
+		return Converged, nil
+	case moved && promised > tolerance*1e-6:
+		return Moved, nil
+	}
+	return Stalled, nil
+}
+
+// probe is the length, in the metric, of the step that differences the gradient.
+const probe = 1e-4
+
+// direction solves −H·d = g by conjugate gradients: roughly while far from the maximum, and
+// closely, so that no flat direction hides, when it may be about to say converged.
+func (s *Solver) direction(ctx context.Context, tolerance float64) (direction []float64, trusted bool) {
+	metric := s.objective.Metric(s.X)
+	direction, residual, smoothed := make([]float64, len(s.X)), slices.Clone(s.Grad), slices.Clone(s.Grad)
+	metric(smoothed)
+	search := slices.Clone(smoothed)
+	size := vec.Dot(residual, smoothed)
+	initial, length2, promised := size, size, 0.0
+	for range min(2*len(s.X)+20, 1000) {
+		share := min(max(initial, 1e-6), 1e-2)
+		if promised <= tolerance {
+			share = 1e-8
+		}
+		if size <= max(share*initial, tolerance*1e-14) {
+			return direction, true
+		}
+		h := probe / math.Sqrt(length2)
+		if ctx.Err() != nil || !Finite(s.try(h, search)) {
+			break
+		}
+		bent := s.trialGrad
+		vec.Sub(bent, s.Grad, bent)
+		vec.Scale(bent, 1/h, bent)
+		curvature := vec.Dot(search, bent)
+		if !(curvature > 0) {
+			// Go uphill as far as the size of the curvature suggests. If even that promises
+			// nothing, this is a level ridge.
+			alpha := size / max(-curvature, 1e-3*length2)
+			vec.Axpy(direction, alpha, search)
+			return direction, alpha*size <= tolerance*1e-3
+		}
+		alpha := size / curvature
+		vec.Axpy(direction, alpha, search)
+		vec.Axpy(residual, -alpha, bent)
+		promised += alpha * size / 2
+		copy(smoothed, residual)
+		metric(smoothed)
+		beta := vec.Dot(residual, smoothed) / size
+		size *= beta
+		length2 = size + beta*beta*length2
+		vec.Scale(search, beta, search)
+		vec.Add(search, search, smoothed)
+	}
+	if promised == 0 {
+		return search, false
+	}
+	return direction, false
+}
+
+// try evaluates X + t·direction, and gives NaN unless the value and the gradient are finite.
+func (s *Solver) try(t float64, direction []float64) float64 {
+	copy(s.trial, s.X)
+	vec.Axpy(s.trial, t, direction)
+	value := s.objective.Evaluate(s.trial, s.trialGrad)
+	if !Finite(value) || !Finite(vec.Sum(s.trialGrad)) {
+		return math.NaN()
+	}
+	return value
+}
+
+func (s *Solver) accept(value float64) {
+	s.X, s.trial, s.Grad, s.trialGrad, s.Value = s.trial, s.X, s.trialGrad, s.Grad, value
+}
+
+// Search moves along an uphill direction, and reports whether it found a higher point. It
+// shortens a step that fails, and doubles a full one for as long as the slope stays steep.
+func (s *Solver) Search(direction []float64) bool {
+	slope := vec.Dot(s.Grad, direction)
+	for t := 1.0; t*slope > 0 && t > 1e-40 && (t == 1 || t*slope > 1e-20); t *= 0.3 {
+		value := s.try(t, direction)
+		if slices.Equal(s.trial, s.X) {
+			break
+		}
+		// A rise too small for the values to show is read from the slopes at its two ends.
+		end := vec.Dot(s.trialGrad, direction)
+		subtle := slope < 1e-5 && end > -0.9*slope && value >= s.Value-1e-7-1e-13*math.Abs(s.Value)
+		if value-s.Value >= 1e-4*t*slope || (subtle && t > 0.05) {
+			s.accept(value)
+			if t == 1 && slope >= 1e-5 {
+				s.extend(direction, slope)
+			}
+			return true
+		}
+	}
+	s.objective.Evaluate(s.X, s.Grad)
+	return false
+}
+
+func (s *Solver) extend(direction []float64, slope float64) {
+	for t := 1.0; t < 1e9 && vec.Dot(s.Grad, direction) > slope/(3*t); t *= 2 {
+		value := s.try(t, direction)
+		if !(value > s.Value) {
+			s.objective.Evaluate(s.X, s.Grad)
+			return
+		}
+		s.accept(value)
+	}
+}
+
+// Finite reports whether x is a number and not infinite.
+func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -1,0 +1,142 @@
+// Package smooth takes expectations of log densities of one variable under a normal
+// distribution, with their derivatives, to about 1e-13 however wide the normal is.
+package smooth
+
+import (
+	"math"
+	"sync"
+
+	"github.com/vibench/vibench/internal/quad"
+	"github.com/vibench/vibench/internal/special"
+)
+
+// Jet holds sʳ·E f⁽ʳ⁾(x) for r = 0, …, 4 and x ~ N(m, s²). These are all the first and second
+// derivatives of E f in m and s, since ∂/∂(s²) = ½ ∂²/∂m², and they have no units.
+type Jet [5]float64
+
+// Plus is the jet of the sum.
+func (j Jet) Plus(other Jet) Jet {
+	for r := range j {
+		j[r] += other[r]
+	}
+	return j
+}
+
+// Times is the jet of a multiple.
+func (j Jet) Times(factor float64) Jet {
+	for r := range j {
+		j[r] *= factor
+	}
+	return j
+}
+
+// Scaled multiplies entry r by sʳ, which turns plain derivatives into a Jet.
+func (j Jet) Scaled(s float64) Jet {
+	return Jet{j[0], j[1] * s, j[2] * s * s, j[3] * s * s * s, j[4] * s * s * s * s}
+}
+
+// Linear is the jet of slope·x.
+func Linear(slope, mean, sd float64) Jet { return Jet{slope * mean, slope * sd} }
+
+// Quadratic is the jet of −(x/width)²/2.
+func Quadratic(width, mean, sd float64) Jet {
+	m, s := mean/width, sd/width
+	return Jet{-(m*m + s*s) / 2, -m * s, -s * s}
+}
+
+// LogNormal is the jet of log N(x; 0, width²).
+func LogNormal(width, mean, sd float64) Jet {
+	return Quadratic(width, mean, sd).Plus(Jet{-math.Log(width) - special.Log2Pi/2})
+}
+
+// Exponential is the jet of −weight·exp(rate·x), for weight ≥ 0.
+func Exponential(weight, rate, mean, sd float64) Jet {
+	value := -math.Exp(special.Log(weight) + rate*mean + rate*sd*rate*sd/2)
+	return Jet{value, value, value, value, value}.Scaled(rate * sd)
+}
+
+// Function is a function that bends only about one point: it grows no faster than a square,
+// and its nearest singularities are Centre ± i·Width.
+type Function struct {
+	// At gives the value and the first two derivatives.
+	At            func(x float64) (value, d1, d2 float64)
+	Centre, Width float64
+}
+
+// reach is the number of standard deviations beyond which the normal has no mass to speak of.
+const reach = 8.6
+
+// A tier is a rule that is exact to 1e-13 when the singularities lie at least clearance
+// standard deviations off the real line.
+type tier struct {
+	clearance float64
+	quad.Rule
+}
+
+// tiers are in order of cost. At clearance ρ, n Gauss–Hermite nodes err by (n−1)!/ρ²ⁿ, and the
+// trapezoid rule of step h, which is cheaper for small ρ, by exp(ρ²/2 − 2πρ/h).
+var tiers = sync.OnceValue(func() []tier {
+	list := []tier{{200, quad.Hermite(3)}, {60, quad.Hermite(4)}, {20, quad.Hermite(6)}, {12, quad.Hermite(8)}, {7.5, quad.Hermite(12)}}
+	for _, clearance := range []float64{4.5, 3, 2, 1.4} {
+		t := tier{clearance: clearance}
+		step := 2 * math.Pi * clearance / (32 + clearance*clearance/2)
+		for i, last := -math.Floor(reach/step), reach/step; i <= last; i++ {
+			t.Nodes = append(t.Nodes, i*step)
+			t.Weights = append(t.Weights, step*normalDensity(i*step))
+		}
+		list = append(list, t)
+	}
+	return list
+})
+
+func normalDensity(z float64) float64 { return math.Exp(-(z*z + special.Log2Pi) / 2) }
+
+// ruleFor returns the cheapest fixed rule that serves, if there is one.
+func ruleFor(clearance float64) (quad.Rule, bool) {
+	for _, t := range tiers() {
+		if clearance >= t.clearance {
+			return t.Rule, true
+		}
+	}
+	return quad.Rule{}, false
+}
+
+// Jet is the function's jet under N(mean, sd²), for sd > 0.
+func (f Function) Jet(mean, sd float64) Jet {
+	rule, ok := ruleFor(f.Width / sd)
+	if !ok {
+		if math.Abs(f.Centre-mean) < (reach+1)*sd {
+			return f.straddle(mean, sd)
+		}
+		rule = quad.Hermite(20) // all its nodes lie on one side of the bend
+	}
+	var j Jet
+	for i, z := range rule.Nodes {
+		// The last two are Stein's identity, s·E g′ = E z·g.
+		value, d1, d2 := f.At(mean + sd*z)
+		d2 *= sd * sd
+		j = j.Plus(Jet{value, d1 * sd, d2, d2 * z, d2 * (z*z - 1)}.Times(rule.Weights[i]))
+	}
+	return j
+}
+
+// straddle serves a normal that is wide beside the bend and covers it. It is the trapezoid
+// rule in t, where z = z₀ + 2·asinh(ε·sinh t). The nodes are even in z far from the bend z₀ and
+// crowd geometrically towards it, and the singularities sit at t = ±iπ/2 for every width.
+func (f Function) straddle(mean, sd float64) (j Jet) {
+	const step = 0.26
+	bend, epsilon := (f.Centre-mean)/sd, max(math.Sin(f.Width/sd/2), 1e-30)
+	index := func(z float64) float64 { return math.Asinh(math.Sinh((z-bend)/2)/epsilon) / step }
+	for i, last := math.Floor(index(-reach)), index(reach); i <= last; i++ {
+		growth := math.Exp(i * step)
+		sinh, cosh := epsilon*(growth-1/growth)/2, epsilon*(growth+1/growth)/2
+		offset := 2 * math.Asinh(sinh)
+		z := bend + offset
+		// f″ is a spike whose halves nearly cancel, so all derivatives come from f′.
+		value, d1, _ := f.At(f.Centre + sd*offset)
+		d1 *= sd
+		weight := step * 2 * cosh / math.Sqrt(1+sinh*sinh) * normalDensity(z)
+		j = j.Plus(Jet{value, d1, d1 * z, d1 * (z*z - 1), d1 * z * (z*z - 3)}.Times(weight))
+	}
+	return j
+}
