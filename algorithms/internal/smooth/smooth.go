@@ -61,6 +61,8 @@ type Function struct {
 	// At gives the value and the first two derivatives.
 	At            func(x float64) (value, d1, d2 float64)
 	Centre, Width float64
+	// Diagonal says that further singularities lie along the lines at 45° from Centre.
+	Diagonal bool
 }
 
 // reach is the number of standard deviations beyond which the normal has no mass to speak of.
@@ -124,7 +126,10 @@ func (f Function) Jet(mean, sd float64) Jet {
 // rule in t, where z = z₀ + 2·asinh(ε·sinh t). The nodes are even in z far from the bend z₀ and
 // crowd geometrically towards it, and the singularities sit at t = ±iπ/2 for every width.
 func (f Function) straddle(mean, sd float64) (j Jet) {
-	const step = 0.26
+	step := 0.26
+	if f.Diagonal {
+		step = 0.15
+	}
 	bend, epsilon := (f.Centre-mean)/sd, max(math.Sin(f.Width/sd/2), 1e-30)
 	index := func(z float64) float64 { return math.Asinh(math.Sinh((z-bend)/2)/epsilon) / step }
 	for i, last := math.Floor(index(-reach)), index(reach); i <= last; i++ {
