@@ -66,7 +66,8 @@ type Function struct {
 }
 
 // reach is the number of standard deviations beyond which the normal has no mass to speak of.
-const reach = 8.6
+// An integrand that grows with the sd needs farReach.
+const reach, farReach = 8.6, 10
 
 // A tier is a rule that is exact to 1e-13 when the singularities lie at least clearance
 // standard deviations off the real line.
@@ -107,7 +108,7 @@ func ruleFor(clearance float64) (quad.Rule, bool) {
 func (f Function) Jet(mean, sd float64) Jet {
 	rule, ok := ruleFor(f.Width / sd)
 	if !ok {
-		if math.Abs(f.Centre-mean) < (reach+1)*sd {
+		if math.Abs(f.Centre-mean) < farReach*sd {
 			return f.straddle(mean, sd)
 		}
 		rule = quad.Hermite(20) // all its nodes lie on one side of the bend
@@ -132,7 +133,7 @@ func (f Function) straddle(mean, sd float64) (j Jet) {
 	}
 	bend, epsilon := (f.Centre-mean)/sd, max(math.Sin(f.Width/sd/2), 1e-30)
 	index := func(z float64) float64 { return math.Asinh(math.Sinh((z-bend)/2)/epsilon) / step }
-	for i, last := math.Floor(index(-reach)), index(reach); i <= last; i++ {
+	for i, last := math.Floor(index(-farReach-1)), index(farReach+1); i <= last; i++ {
 		growth := math.Exp(i * step)
 		sinh, cosh := epsilon*(growth-1/growth)/2, epsilon*(growth+1/growth)/2
 		offset := 2 * math.Asinh(sinh)

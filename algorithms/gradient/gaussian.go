@@ -1,0 +1,136 @@
+// Package gradient holds the methods that need only a log density and its gradient. Each fits
+// a normal distribution over the unconstrained variables, and counts its Work in evaluations
+// of the density.
+package gradient
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/newton"
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// families are those that are model.Differentiable.
+var families = []string{"gaussian", "linear_regression", "glm", "hierarchical_normal", "funnel", "banana", "custom"}
+
+// maxFullRank is the most variables for which a method keeps a full covariance.
+const maxFullRank = 1000
+
+// densityOf returns the density of a problem that has at most limit variables.
+func densityOf(p model.Problem, limit int) (model.Density, error) {
+	differentiable, ok := p.(model.Differentiable)
+	if !ok {
+		return nil, algorithms.Unsupported("%s has no differentiable density", p.Family())
+	}
+	density := differentiable.Density()
+	if d := density.Dimension(); d > limit {
+		return nil, algorithms.Unsupported("it serves at most %d variables, and this problem has %d", limit, d)
+	}
+	return density, nil
+}
+
+// checkFinite returns the model's failure if it has failed, or ErrDiverged unless all the
+// values are finite.
+func checkFinite(density model.Density, what string, values ...float64) error {
+	if err := model.Err(density); err != nil {
+		return err
+	}
+	if !newton.Finite(vec.Sum(values)) {
+		return fmt.Errorf("%w: %s is not finite", algorithms.ErrDiverged, what)
+	}
+	return nil
+}
+
+// gaussian is the distribution of mean + L·z for a standard normal z. Its parameters are the
+// mean, the log of L's diagonal and, if it has full rank, the rest of L's lower triangle by rows.
+// All zeros give the standard normal.
+type gaussian struct {
+	mean, diagonal []float64
+	// factor is L, and is empty unless the rank is full.
+	factor vec.Matrix
+}
+
+func newGaussian(dimension int, fullRank bool) *gaussian {
+	q := &gaussian{mean: make([]float64, dimension), diagonal: make([]float64, dimension)}
+	if fullRank {
+		q.factor = vec.NewMatrix(dimension, dimension)
+	}
+	return q
+}
+
+// size is the number of parameters.
+func (q *gaussian) size() int { return 2*len(q.mean) + q.factor.Rows*(q.factor.Rows-1)/2 }
+
+// below is the part of the parameters that stands for row i of L, left of the diagonal.
+func (q *gaussian) below(parameters []float64, i int) []float64 {
+	return parameters[2*len(q.mean)+i*(i-1)/2:][:i]
+}
+
+// load sets the parameters, and reports whether the variances are within the range of floats.
+func (q *gaussian) load(parameters []float64) bool {
+	d := copy(q.mean, parameters)
+	vec.Exp(q.diagonal, parameters[d:2*d])
+	for i := range q.factor.Rows {
+		copy(q.factor.Row(i), q.below(parameters, i))
+		q.factor.Set(i, i, q.diagonal[i])
+	}
+	return vec.Max(q.diagonal) < 1e150 && vec.Min(q.diagonal) > 1e-150
+}
+
+// place sets u = mean + L·z.
+func (q *gaussian) place(u, z []float64) {
+	if q.factor.Rows > 0 {
+		vec.Gemv(u, q.factor, z)
+	} else {
+		vec.Mul(u, q.diagonal, z)
+	}
+	vec.Add(u, u, q.mean)
+}
+
+// negativeScore replaces z by −∇log q at the point that z places, which is L⁻ᵀ·z.
+func (q *gaussian) negativeScore(z []float64) {
+	if q.factor.Rows > 0 {
+		linalg.SolveLowerT(q.factor, z)
+	} else {
+		vec.Div(z, z, q.diagonal)
+	}
+}
+
+// pullBack adds to grad the gradient in the parameters of a function of u = mean + L·z, whose
+// gradient in u is g.
+func (q *gaussian) pullBack(grad, g, z []float64) {
+	d := len(g)
+	for i, slope := range g {
+		grad[i] += slope
+		grad[d+i] += slope * z[i] * q.diagonal[i]
+	}
+	for i := range q.factor.Rows {
+		vec.Axpy(q.below(grad, i), g[i], z[:i])
+	}
+}
+
+// logDeterminant is log det L, which is the entropy up to a constant.
+func (q *gaussian) logDeterminant() (sum float64) {
+	for _, v := range q.diagonal {
+		sum += math.Log(v)
+	}
+	return sum
+}
+
+func (q *gaussian) distribution() dist.Distribution {
+	if q.factor.Rows > 0 {
+		return fullRank(q.mean, q.factor)
+	}
+	return meanfield.NormalProduct(q.mean, q.diagonal)
+}
+
+// fullRank is N(mean, f·fᵀ), sharing no storage with either.
+func fullRank(mean []float64, f vec.Matrix) dist.Distribution {
+	return dist.MVNormalFromFactor(append([]float64(nil), mean...), linalg.ToRows(f))
+}

@@ -1,0 +1,121 @@
+package gradient
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/newton"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// Laplace is the normal at the mode of the unconstrained density, with minus the Hessian there
+// as its precision. A step is one step of Newton's method.
+func Laplace() algorithms.Algorithm {
+	return algorithms.Algorithm{
+		Name: "laplace", Summary: "the normal that matches the curvature at the mode",
+		Citation: "Tierney and Kadane (1986), Accurate Approximations for Posterior Moments and Marginal Densities",
+		Families: families, Claims: []algorithms.Claim{algorithms.Deterministic}, Surrogate: true, Iterations: 500,
+		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+			density, err := densityOf(p, maxFullRank)
+			if err != nil {
+				return nil, err
+			}
+			return newLaplace(density, s)
+		},
+	}
+}
+
+type laplace struct {
+	density   model.Density
+	solver    *newton.Solver
+	tolerance float64
+	// factor·factorᵀ is the covariance. When last measured, the curvature in its coordinates had
+	// the eigenvalues least to greatest.
+	factor          vec.Matrix
+	least, greatest float64
+	// atMode counts the steps in a row that found nothing higher.
+	atMode, work int
+}
+
+func newLaplace(density model.Density, s algorithms.Settings) (*laplace, error) {
+	source := rng.New(s.Seed, rng.Fit)
+	u, err := newton.Origin(density, source)
+	if err != nil {
+		return nil, err
+	}
+	l := &laplace{density: density, tolerance: s.Tolerance, factor: vec.NewMatrix(len(u), len(u))}
+	for j, width := range newton.Widths(density, u) {
+		l.factor.Set(j, j, width)
+		u[j] += 0.01 * width * source.NormFloat64() // off any saddle
+	}
+	l.solver = newton.New(l, u)
+	return l, checkFinite(density, "the log density at the start", l.solver.Value)
+}
+
+func (l *laplace) Evaluate(u, grad []float64) float64 {
+	l.work++
+	return l.density.LogDensity(u, grad)
+}
+
+func (l *laplace) Metric([]float64) func([]float64) { return newton.Spread(l.factor) }
+
+// measure differences the gradient along the axes of the last covariance, which suits the
+// steps to every scale and correlation, and corrects the covariance by what it finds.
+func (l *laplace) measure() error {
+	const step = 1e-3
+	axes, d := l.factor.Transposed(), l.factor.Rows
+	points, grads := linalg.ToRows(vec.NewMatrix(2*d, d)), linalg.ToRows(vec.NewMatrix(2*d, d))
+	for k, u := range points {
+		copy(u, l.solver.X)
+		vec.Axpy(u, step*float64(2*(k%2)-1), axes.Row(k/2))
+	}
+	l.work += 2 * d
+	if err := model.Evaluate(l.density, points, make([]float64, 2*d), grads); err != nil {
+		return err
+	}
+	curvature := vec.NewMatrix(d, d)
+	for j := range d {
+		vec.Sub(grads[2*j], grads[2*j], grads[2*j+1])
+		vec.Gemv(curvature.Row(j), axes, grads[2*j])
+	}
+	vec.Scale(curvature.Data, 1/(2*step), curvature.Data)
+	var correction vec.Matrix
+	correction, l.least, l.greatest = newton.Whiten(curvature, 1e-4)
+	vec.GemmTN(l.factor, 1, axes, correction, 0)
+	return nil
+}
+
+func (l *laplace) Step(ctx context.Context) (algorithms.Progress, error) {
+	// The covariance is right once measuring it again changes nothing.
+	settled := func() bool { return l.atMode > 1 && l.least > 0.999 && l.greatest < 1.001 }
+	if settled() || l.atMode > 20 {
+		return algorithms.Progress{}, nil
+	}
+	if err := l.measure(); err != nil {
+		return algorithms.Progress{}, err
+	}
+	outcome, err := l.solver.Step(ctx, max(l.tolerance, 1e-14))
+	if l.atMode++; outcome == newton.Moved {
+		l.atMode = 0
+	}
+	progress := algorithms.Progress{Work: float64(l.work)}
+	l.work = 0
+	switch {
+	case err != nil:
+		return progress, err
+	case settled() || (l.atMode > 20 && l.least > 0.5 && !math.IsInf(l.greatest, 0)):
+		progress.Converged = l.tolerance > 0 && settled() && outcome == newton.Converged
+		progress.Stopped = l.tolerance > 0 && !progress.Converged
+	case l.atMode > 20 && model.Err(l.density) == nil:
+		return progress, fmt.Errorf("%w: found no mode with a negative definite Hessian", algorithms.ErrDiverged)
+	}
+	return progress, checkFinite(l.density, "the covariance", vec.Dot(l.factor.Data, l.factor.Data))
+}
+
+func (l *laplace) Approximation() dist.Distribution { return fullRank(l.solver.X, l.factor) }

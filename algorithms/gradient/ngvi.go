@@ -1,0 +1,131 @@
+package gradient
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// NGVI is natural-gradient ascent on a normal with a full covariance. Its precision moves
+// towards −E ∇²log p*, estimated from gradients by Stein's identity, with the second-order term
+// that keeps it positive definite. It is exact in the limit on a normal posterior.
+func NGVI() algorithms.Algorithm {
+	drawCount := drawsOption(8, 2)
+	rate := algorithms.Option{Name: "step", Summary: "the first step size", Default: 0.5, Min: 1e-6, Max: 1}
+	return algorithms.Algorithm{
+		Name: "ngvi", Summary: "stochastic natural gradients, for a full covariance",
+		Citation: "Lin, Schmidt and Khan (2020), Handling the Positive-Definite Constraint in the Bayesian Learning Rule",
+		Families: families, Claims: []algorithms.Claim{algorithms.Deterministic}, Sampled: true, Iterations: 1500,
+		Options: []algorithms.Option{rate, drawCount},
+		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+			draws := (int(drawCount.In(s)) + 1) / 2 * 2
+			density, err := densityOf(p, min(maxFullRank, maxDrawNumbers/draws))
+			if err != nil {
+				return nil, err
+			}
+			return newNatural(density, draws, rate.In(s), rng.New(s.Seed, rng.Fit)), nil
+		},
+	}
+}
+
+// natural works in the coordinates z in which q is standard: u = mean + Rᵀ·z.
+type natural struct {
+	density model.Density
+	source  *rand.Rand
+	mean    []float64
+	root    vec.Matrix // R
+	rate    float64
+	// settled counts the steps that no limit shortened; the rate decays with it. radius limits
+	// the move of the mean, in sds.
+	settled int
+	radius  float64
+
+	z, grads, slopes, excess, precision vec.Matrix
+	points, gradRows                    [][]float64
+	values, shift, move                 []float64
+}
+
+const leastRadius = 3
+
+func newNatural(density model.Density, draws int, rate float64, source *rand.Rand) *natural {
+	d := density.Dimension()
+	n := &natural{
+		density: density, source: source, mean: make([]float64, d), root: linalg.Identity(d), rate: rate, radius: leastRadius,
+		z: vec.NewMatrix(draws, d), grads: vec.NewMatrix(draws, d), slopes: vec.NewMatrix(draws, d),
+		excess: vec.NewMatrix(d, d), precision: vec.NewMatrix(d, d),
+		values: make([]float64, draws), shift: make([]float64, d), move: make([]float64, d),
+	}
+	n.points = linalg.ToRows(n.z)
+	for s := range draws {
+		n.gradRows = append(n.gradRows, n.grads.Row(s))
+	}
+	return n
+}
+
+func (n *natural) Step(context.Context) (algorithms.Progress, error) {
+	progress := algorithms.Progress{Work: float64(n.z.Rows)}
+	if err := n.estimate(); err != nil {
+		return progress, err
+	}
+	// No step may change the precision by much more than itself.
+	rate := n.rate / (1 + float64(n.settled)/20)
+	if size := linalg.Norm(n.excess.Data); rate*size > 1 {
+		rate = 1 / size
+	} else if n.radius == leastRadius {
+		n.settled++
+	}
+	// The new precision is I − ρG + ρ²G²/2.
+	vec.Scale(n.excess.Data, -rate, n.excess.Data)
+	copy(n.precision.Data, n.excess.Data)
+	vec.Gemm(n.precision, 0.5, n.excess, n.excess, 1)
+	for i := range n.mean {
+		n.precision.Row(i)[i]++
+	}
+	factor, ok := linalg.CholeskyInPlace(n.precision)
+	if !ok {
+		return progress, fmt.Errorf("%w: the precision is not finite", algorithms.ErrDiverged)
+	}
+	factor.Solve(n.shift)
+	if length := linalg.Norm(n.shift); rate*length > n.radius {
+		rate, n.radius = n.radius/length, 2*n.radius
+	} else {
+		n.radius = max(leastRadius, n.radius/2)
+	}
+	vec.GemvT(n.move, n.root, n.shift)
+	vec.Axpy(n.mean, rate, n.move)
+	linalg.SolveLowerMatrix(factor.L, n.root)
+	return progress, checkFinite(n.density, "q", vec.Sum(n.mean), vec.Dot(n.root.Data, n.root.Data))
+}
+
+// estimate sets shift and excess to the mean gradient and the mean Hessian G, in z, of
+// log p* − log q. The draws come in mirrored pairs.
+func (n *natural) estimate() error {
+	draws, half := n.z.Rows, len(n.z.Data)/2
+	drawNormals(n.z.Data[:half], n.source)
+	vec.Scale(n.z.Data[half:], -1, n.z.Data[:half])
+	for s, u := range n.points {
+		vec.GemvT(u, n.root, n.z.Row(s))
+		vec.Add(u, u, n.mean)
+	}
+	if err := model.Evaluate(n.density, n.points, n.values, n.gradRows); err != nil {
+		return err
+	}
+	copy(n.slopes.Data, n.z.Data)
+	vec.GemmNT(n.slopes, 1, n.grads, n.root, 1)
+	clear(n.shift)
+	for s := range draws {
+		vec.Axpy(n.shift, 1/float64(draws), n.slopes.Row(s))
+	}
+	vec.GemmTN(n.excess, 0.5/float64(draws), n.slopes, n.z, 0)
+	vec.GemmTN(n.excess, 0.5/float64(draws), n.z, n.slopes, 1)
+	return checkFinite(n.density, "the gradient", n.excess.Data...)
+}
+
+func (n *natural) Approximation() dist.Distribution { return fullRank(n.mean, n.root.Transposed()) }

@@ -1,0 +1,136 @@
+package gradient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+var stepOption = algorithms.Option{Name: "step", Summary: "scale of the step sizes; 0 chooses it by short trials", Max: 1000}
+
+func drawsOption(standard, least float64) algorithms.Option {
+	return algorithms.Option{Name: "draws", Summary: "draws of q in each estimate", Default: standard, Min: least, Max: 100_000}
+}
+
+// An estimator sets grad to an unbiased estimate of the ELBO's gradient in q's parameters.
+type estimator func(q *gaussian, source *rand.Rand, grad []float64)
+
+// A stepRule turns the gradient of iteration k = 1, 2, … into a step of scale 1, in place.
+// It keeps what it needs of the past in memory, which starts at zero.
+type stepRule func(k int, grad, memory []float64)
+
+// ascent is stochastic gradient ascent from the standard normal. Its q is an average of the
+// iterates that favours the later ones (Shamir and Zhang 2013), which takes out the noise that
+// the last iterate carries. Noise cannot show that a point is stationary, so it never converges.
+type ascent struct {
+	density  model.Density
+	q        *gaussian
+	estimate estimator
+	rule     stepRule
+	draws    int
+	source   *rand.Rand
+	// scale is zero until the first step has chosen it.
+	scale float64
+
+	iteration                         int
+	parameters, average, grad, memory []float64
+}
+
+func newAscent(density model.Density, q *gaussian, estimate estimator, rule stepRule, draws int, s algorithms.Settings) *ascent {
+	n := q.size()
+	return &ascent{
+		density: density, q: q, estimate: estimate, rule: rule, draws: draws, source: rng.New(s.Seed, rng.Fit), scale: stepOption.In(s),
+		parameters: make([]float64, n), average: make([]float64, n), grad: make([]float64, n), memory: make([]float64, n),
+	}
+}
+
+func (a *ascent) Step(ctx context.Context) (algorithms.Progress, error) {
+	work := a.draws
+	if a.scale == 0 {
+		trials, err := a.chooseScale(ctx)
+		if work += trials; err != nil {
+			return algorithms.Progress{Work: float64(work)}, err
+		}
+	}
+	return algorithms.Progress{Work: float64(work)}, a.advance()
+}
+
+func (a *ascent) advance() error {
+	if !a.q.load(a.parameters) {
+		return fmt.Errorf("%w: a variance has left the range of numbers", algorithms.ErrDiverged)
+	}
+	a.estimate(a.q, a.source, a.grad)
+	if err := checkFinite(a.density, "the gradient", a.grad...); err != nil {
+		return err
+	}
+	a.iteration++
+	a.rule(a.iteration, a.grad, a.memory)
+	vec.Axpy(a.parameters, a.scale, a.grad)
+	weight := 4 / float64(a.iteration+3)
+	vec.Scale(a.average, 1-weight, a.average)
+	vec.Axpy(a.average, weight, a.parameters)
+	return nil
+}
+
+// A trial of a scale is this many iterations, judged by this many draws.
+const trialIterations, trialDraws = 50, 30
+
+// chooseScale tries each scale from the start, as Stan does, and keeps the one that gets highest.
+func (a *ascent) chooseScale(ctx context.Context) (work int, err error) {
+	best, chosen, seed := math.Inf(-1), 0.0, a.source.Uint64()
+	for _, a.scale = range []float64{10, 1, 0.1, 0.01} {
+		for err = nil; err == nil && a.iteration < trialIterations; work += a.draws {
+			if err = ctx.Err(); err == nil {
+				err = a.advance()
+			}
+		}
+		if err != nil && !errors.Is(err, algorithms.ErrDiverged) {
+			return work, err
+		}
+		if err == nil && a.q.load(a.average) {
+			work += trialDraws
+			if height := a.height(rng.New(seed, rng.Fit)); height > best {
+				best, chosen = height, a.scale
+			}
+		}
+		a.iteration = 0
+		clear(a.parameters)
+		clear(a.average)
+		clear(a.memory)
+	}
+	a.scale = chosen
+	return work, checkFinite(a.density, "the ELBO at every step size", best)
+}
+
+// height estimates the ELBO of the loaded q, up to a constant.
+func (a *ascent) height(source *rand.Rand) float64 {
+	z, u, sum := make([]float64, len(a.q.mean)), make([]float64, len(a.q.mean)), 0.0
+	for range trialDraws {
+		drawNormals(z, source)
+		a.q.place(u, z)
+		sum += a.density.LogDensity(u, nil)
+	}
+	return sum/trialDraws + a.q.logDeterminant()
+}
+
+func (a *ascent) Approximation() dist.Distribution {
+	a.q.load(a.average)
+	return a.q.distribution()
+}
+
+func drawNormals(z []float64, source *rand.Rand) {
+	for i := range z {
+		z[i] = source.NormFloat64()
+	}
+}
+
+// boundedSquare is g², held in range so that one wild gradient is forgotten in time.
+func boundedSquare(g float64) float64 { return min(g*g, 1e300) }
