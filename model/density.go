@@ -5,6 +5,11 @@ import "math"
 // logSqrt2Pi is log √(2π).
 const logSqrt2Pi = 0.91893853320467274178032973640562
 
+// DifferentiableFamilies lists the families whose problems are Differentiable.
+func DifferentiableFamilies() []string {
+	return []string{"gaussian", "linear_regression", "glm", "hierarchical_normal", "funnel", "banana", "custom"}
+}
+
 // Batcher is a Density whose calls are costly and can fail, as with a model in another process.
 // Its LogDensity gives NaN from the first failure on.
 type Batcher interface {

@@ -29,6 +29,8 @@ func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorit
 		return startSearch(ctx, p, s, planIsing)
 	case *model.Gaussian:
 		return startSearch(ctx, p, s, planGaussian)
+	case *model.GLM, *model.HierarchicalNormal, *model.Funnel, *model.Banana, *model.Custom:
+		return startContinuous(ctx, p, s)
 	default:
 		return startSearch(ctx, p, s, planGeneric)
 	}

@@ -6,6 +6,8 @@ import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
 	"github.com/vibench/vibench/algorithms/bp"
+	"github.com/vibench/vibench/algorithms/freeform"
+	"github.com/vibench/vibench/algorithms/gradient"
 	"github.com/vibench/vibench/algorithms/meanfield"
 )
 
@@ -21,10 +23,19 @@ func Algorithms() []algorithms.Algorithm {
 		meanfield.CAVIAnnealed(),
 		meanfield.CAVIMultiStart(),
 		meanfield.Tree(),
+		meanfield.JaakkolaJordan(),
+		freeform.Freeform(),
 
 		// Gradient methods.
+		gradient.ADVI(),
+		gradient.ADVISTL(),
+		gradient.ADVIFullRank(),
+		gradient.BBVI(),
+		gradient.DADVI(),
+		gradient.NGVI(),
 
 		// Baselines.
+		gradient.Laplace(),
 		bp.BP(),
 	}
 }

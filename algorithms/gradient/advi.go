@@ -38,7 +38,7 @@ func advi(name, summary string, fullRank bool, stl float64) algorithms.Algorithm
 		limit = maxFullRank
 	}
 	return algorithms.Algorithm{
-		Name: name, Summary: summary, Citation: adviCitation, Families: families,
+		Name: name, Summary: summary, Citation: adviCitation, Families: model.DifferentiableFamilies(),
 		Claims: []algorithms.Claim{algorithms.Deterministic}, Sampled: true, Iterations: 10_000,
 		Options: []algorithms.Option{stepOption, drawCount, stick},
 		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {

@@ -21,7 +21,7 @@ func BBVI() algorithms.Algorithm {
 	drawCount := drawsOption(16, 3)
 	return algorithms.Algorithm{
 		Name: "bbvi", Summary: "score gradients with control variates, for a product of normals",
-		Citation: "Ranganath, Gerrish and Blei (2014), Black Box Variational Inference", Families: families,
+		Citation: "Ranganath, Gerrish and Blei (2014), Black Box Variational Inference", Families: model.DifferentiableFamilies(),
 		Claims: []algorithms.Claim{algorithms.Deterministic}, Sampled: true, Iterations: 2000,
 		Options: []algorithms.Option{stepOption, drawCount},
 		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {

@@ -16,9 +16,6 @@ import (
 	"github.com/vibench/vibench/model"
 )
 
-// families are those that are model.Differentiable.
-var families = []string{"gaussian", "linear_regression", "glm", "hierarchical_normal", "funnel", "banana", "custom"}
-
 // maxFullRank is the most variables for which a method keeps a full covariance.
 const maxFullRank = 1000
 

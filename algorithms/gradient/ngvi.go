@@ -22,7 +22,7 @@ func NGVI() algorithms.Algorithm {
 	return algorithms.Algorithm{
 		Name: "ngvi", Summary: "stochastic natural gradients, for a full covariance",
 		Citation: "Lin, Schmidt and Khan (2020), Handling the Positive-Definite Constraint in the Bayesian Learning Rule",
-		Families: families, Claims: []algorithms.Claim{algorithms.Deterministic}, Sampled: true, Iterations: 1500,
+		Families: model.DifferentiableFamilies(), Claims: []algorithms.Claim{algorithms.Deterministic}, Sampled: true, Iterations: 1500,
 		Options: []algorithms.Option{rate, drawCount},
 		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
 			draws := (int(drawCount.In(s)) + 1) / 2 * 2

@@ -82,7 +82,7 @@ const nudge = 0.03
 func Families() []string {
 	return []string{
 		"factor_graph", "ising", "gaussian", "linear_regression", "glm", "spike_slab",
-		"hierarchical_normal", "gaussian_mixture", "lda", "funnel", "banana",
+		"hierarchical_normal", "gaussian_mixture", "lda", "funnel", "banana", "custom",
 	}
 }
 
@@ -96,6 +96,10 @@ func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, 
 		return newIsing(p, source), nil
 	case *model.Gaussian:
 		return newGaussian(p, source)
+	case *model.GLM, *model.HierarchicalNormal, *model.Funnel, *model.Banana:
+		return newNormalFamily(ctx, p, source)
+	case *model.Custom:
+		return newCustom(ctx, p, source)
 	default:
 		return nil, algorithms.Unsupported("no mean-field updates for %s", p.Family())
 	}

@@ -53,6 +53,7 @@ func newGLM(g *model.GLM, source *rand.Rand) (*normalCoordinates, error) {
 	if g.Prior.Type != model.Normal {
 		c.untempered = blocks
 	}
+	c.concave = !t.isRegression() && g.Prior.Type != model.StudentT
 	return c, nil
 }
 

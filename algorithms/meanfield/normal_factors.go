@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/vibench/vibench/algorithms/internal/newton"
 	"github.com/vibench/vibench/algorithms/internal/smooth"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
@@ -46,6 +45,7 @@ type normalCoordinates struct {
 	terms normalTerms
 	// untempered counts the first blocks, whose targets may be improper when tempered.
 	untempered int
+	concave    bool
 }
 
 func newNormalCoordinates(q normalFactors, terms normalTerms, source *rand.Rand) *normalCoordinates {
@@ -72,18 +72,12 @@ func (c *normalCoordinates) move(k int, mean, sd float64) {
 func (c *normalCoordinates) Blocks() int { return len(c.mean) }
 
 func (c *normalCoordinates) Update(s Sweep) (gain float64) {
-	count, next := len(c.mean), c.normalFactors
-	if s.Order != nil {
-		count = len(s.Order)
-	}
+	next := c.normalFactors
 	if s.Simultaneous {
 		next = c.clone()
 	}
-	for i := range count {
-		k, beta := i, 1.0
-		if s.Order != nil {
-			k = s.Order[i]
-		}
+	for k := range s.blocks(len(c.mean)) {
+		beta := 1.0
 		if k >= c.untempered {
 			beta = s.InverseTemperature
 		}
@@ -164,7 +158,7 @@ func (c *normalCoordinates) searchFactor(k int, beta float64, here smooth.Jet, s
 			// The difference of values would be mostly rounding; the mean of the slopes is not.
 			rise = ((here[1]/sd+there[1]/c.sd[k])*(c.mean[k]-mean) + (2+here[2]+there[2])*math.Log(c.sd[k]/sd)) / 2
 		}
-		if rise > 0 && newton.Finite(rise+there[0]+there[1]+there[2]) {
+		if rise > 0 && finite(rise+there[0]+there[1]+there[2]) {
 			return there, rise
 		}
 		if !(size > 1e-7) {
@@ -218,7 +212,7 @@ func (c *normalCoordinates) SetParameters(x []float64) bool {
 		return false
 	}
 	c.reset()
-	return newton.Finite(c.ELBO())
+	return finite(c.ELBO())
 }
 
 // set reads the Parameters of the factors from first on, and reports whether they are valid.
@@ -226,7 +220,7 @@ func (q normalFactors) set(x []float64, first int) bool {
 	n := len(x) / 2
 	for k, mean := range x[:n] {
 		sd := math.Exp(x[n+k])
-		if !newton.Finite(mean+sd*sd) || sd*sd == 0 {
+		if !finite(mean+sd*sd) || sd*sd == 0 {
 			return false
 		}
 		q.mean[first+k], q.sd[first+k] = mean, sd
@@ -236,10 +230,18 @@ func (q normalFactors) set(x []float64, first int) bool {
 
 func (c *normalCoordinates) Restart(source *rand.Rand) {
 	c.terms.restart(source)
-	if c.reset(); !newton.Finite(c.ELBO()) {
+	if c.reset(); !finite(c.ELBO()) {
 		c.terms.start(source)
 		c.reset()
 	}
+}
+
+// Peaked holds where log p* is concave, for then so is the ELBO in the means and sds.
+func (c *normalCoordinates) Peaked() bool { return c.concave }
+
+func (c *normalCoordinates) Nudge(source *rand.Rand) {
+	c.scatter(source, nudge)
+	c.reset()
 }
 
 // scatter moves each mean by a normal draw of spread sds.

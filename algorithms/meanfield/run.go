@@ -66,6 +66,9 @@ func (a *ascent) step(ctx context.Context, sweep Sweep) (algorithms.Progress, er
 func (a *ascent) judge(gain, work float64) (algorithms.Progress, error) {
 	progress := algorithms.Progress{Work: work}
 	if math.IsNaN(gain) {
+		if fallible, ok := a.q.(interface{ Err() error }); ok && fallible.Err() != nil {
+			return progress, fallible.Err()
+		}
 		return progress, fmt.Errorf("%w: an update is not a number", algorithms.ErrDiverged)
 	}
 	switch a.monitor.observe(gain, a.q) {

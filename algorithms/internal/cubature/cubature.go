@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/distmv"
 	"gonum.org/v1/gonum/stat/samplemv"
@@ -22,6 +23,16 @@ import (
 type Rule struct {
 	Z       vec.Matrix
 	Weights []float64
+}
+
+// Mean is the weighted mean of one value a point. The weights sum to 1 only to rounding, so it
+// sums differences, lest a large constant in the values matter.
+func (r Rule) Mean(values []float64) float64 {
+	centre, sum := values[floats.MaxIdx(r.Weights)], 0.0
+	for i, w := range r.Weights {
+		sum += w * (values[i] - centre)
+	}
+	return centre + sum
 }
 
 // Draws is n independent draws.
@@ -176,13 +187,10 @@ func (a *Average) evaluate(ctx context.Context) float64 {
 			return math.NaN()
 		}
 	}
-	// The weights sum to 1 only to rounding, which must not let a constant in log p* matter.
-	centre, sum := a.values[len(a.values)/2], 0.0
 	for i, w := range a.Weights {
-		sum += w * (a.values[i] - centre)
 		vec.Scale(a.gradRow[i], w, a.gradRow[i])
 	}
-	return centre + sum
+	return a.Mean(a.values)
 }
 
 // Slope sets dst to E ∇log p* at the last evaluation.

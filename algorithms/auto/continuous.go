@@ -1,0 +1,122 @@
+package auto
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/model"
+)
+
+// continuous fits a product of normals by Newton's method on the ELBO. It climbs from the
+// default start, a Newton step to a step. Where there may be other optima it then tries a random
+// start a step, keeping the best, and ends by polishing that.
+type continuous struct {
+	joint    *meanfield.Joint
+	source   *rand.Rand
+	settings algorithms.Settings
+
+	// restarts is the number of random starts to come, once climbing is false.
+	restarts           int
+	climbing, finished bool
+	steps              int
+}
+
+const (
+	// finestTolerance is about where rounding ends a climb that was asked never to converge.
+	finestTolerance = 1e-15
+	// newtonLimit bounds the steps from one start, and newtonRough is the tolerance at which
+	// starts are compared.
+	newtonLimit, newtonRough = 200, 1e-6
+)
+
+func startContinuous(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+	source := rng.New(s.Seed, rng.Fit)
+	joint, err := meanfield.NewJoint(ctx, p, source)
+	if err != nil {
+		return nil, err
+	}
+	restarts := restartsFor(p)
+	return &continuous{joint: joint, source: source, settings: s, restarts: restarts, climbing: restarts > 0}, nil
+}
+
+// restartsFor is 0 where the ELBO has one maximum. It is concave in the means and sds when
+// log p* is concave (Challis and Barber 2013).
+func restartsFor(p model.Problem) int {
+	switch p := p.(type) {
+	case *model.GLM:
+		affordable := max(2, 2_000_000/(len(p.Y)*p.Coefficients()*20))
+		switch {
+		case p.Likelihood.Type == model.StudentT || p.Prior.Type == model.StudentT:
+			return min(32, affordable)
+		case p.Likelihood.Type == model.Normal && p.Prior.Type == model.Normal:
+			return 2 // σ may explain what the prior will not let β explain
+		}
+		return 0
+	case *model.HierarchicalNormal:
+		return min(8, max(2, 100_000/len(p.Y)))
+	case *model.Custom:
+		return max(1, 12/(p.Dimension+1))
+	}
+	return 0
+}
+
+func (r *continuous) Approximation() dist.Distribution { return r.joint.Approximation() }
+
+// ELBO is NaN for a custom model unless two rules have agreed on it.
+func (r *continuous) ELBO() float64 {
+	if !r.joint.Exact() {
+		return math.NaN()
+	}
+	return r.joint.ELBO()
+}
+
+func (r *continuous) Step(ctx context.Context) (algorithms.Progress, error) {
+	r.steps++
+	switch {
+	case r.finished:
+		return algorithms.Progress{}, ctx.Err()
+	case r.climbing:
+		progress, err := r.joint.Step(ctx, newtonRough)
+		r.climbing = !progress.Converged && !progress.Stopped && r.steps < newtonLimit
+		return algorithms.Progress{Work: progress.Work}, err
+	case r.restarts > 0 && r.steps < r.settings.MaxIterations-10:
+		r.restarts--
+		return r.tryRestart(ctx)
+	}
+	tolerance := max(r.settings.Tolerance, finestTolerance)
+	progress, err := r.joint.Step(ctx, tolerance)
+	if err == nil && (progress.Converged || progress.Stopped) {
+		progress, err = r.joint.Confirm(progress, tolerance)
+	}
+	r.finished = progress.Converged || progress.Stopped
+	if r.settings.Tolerance == 0 {
+		progress.Converged, progress.Stopped = false, false
+	}
+	return progress, err
+}
+
+// tryRestart climbs from a random start, and goes back unless that ends higher.
+func (r *continuous) tryRestart(ctx context.Context) (total algorithms.Progress, err error) {
+	best, height := r.joint.Parameters(), r.joint.ELBO()
+	r.joint.Restart(r.source)
+	for range newtonLimit {
+		var progress algorithms.Progress
+		progress, err = r.joint.Step(ctx, newtonRough)
+		if total.Work += progress.Work; err != nil || progress.Converged || progress.Stopped {
+			break
+		}
+	}
+	if err != nil || !(r.joint.ELBO() > height) {
+		r.joint.Resume(best)
+	}
+	if errors.Is(err, algorithms.ErrDiverged) { // only that start is lost
+		err = nil
+	}
+	return total, err
+}

@@ -1,0 +1,179 @@
+package fullrank
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/cubature"
+	"github.com/vibench/vibench/algorithms/internal/smooth"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/quad"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// expectation is E log p* under N(mean, L·Lᵀ), up to a constant.
+type expectation struct {
+	// at also sets slope and stretch to the gradients in the mean and in L.
+	at func(ctx context.Context, mean []float64, factor vec.Matrix, slope []float64, stretch vec.Matrix) float64
+	// lead is the variable that has changed places with the first.
+	lead int
+	// cost is the Work of a call, and exact is false for a rule of unknown error.
+	cost    float64
+	exact   bool
+	density model.Density
+}
+
+func (e expectation) swapped(k int) int {
+	switch k {
+	case 0:
+		return e.lead
+	case e.lead:
+		return 0
+	}
+	return k
+}
+
+// maxEffort bounds points × dimension², the multiplications in one call.
+const maxEffort = 3e8
+
+func expectationFor(p model.Problem, source *rand.Rand) (expectation, error) {
+	differentiable, ok := p.(model.Differentiable)
+	if !ok {
+		return expectation{}, algorithms.Unsupported("%s has no differentiable density", p.Family())
+	}
+	d := len(p.Variables())
+	points := 2 * leadNodes * d
+	g, isGLM := p.(*model.GLM)
+	if isGLM {
+		points = len(g.Y) + 20*d
+	}
+	if float64(points)*float64(d)*float64(d) > maxEffort {
+		return expectation{}, algorithms.Unsupported("the best full covariance over %d variables would take more than seconds", d)
+	}
+	switch p.(type) {
+	case *model.GLM:
+		return expectation{at: newRegression(g).at, cost: 1, exact: true}, nil
+	case *model.HierarchicalNormal:
+		return averaged(leadRule(d), swappedDensity{differentiable.Density(), make([]float64, d)}, 1, true), nil
+	case *model.Funnel, *model.Banana:
+		return averaged(leadRule(d), differentiable.Density(), 0, true), nil
+	}
+	ladder := cubature.Ladder{Dimension: d, MaxPoints: 8192, Source: source}
+	var finest cubature.Rule
+	for rule, ok := ladder.Next(); ok; rule, ok = ladder.Next() {
+		finest = rule
+	}
+	return averaged(finest, differentiable.Density(), 0, false), nil
+}
+
+func averaged(rule cubature.Rule, density model.Density, lead int, exact bool) expectation {
+	average := rule.Over(density)
+	return expectation{
+		lead: lead, cost: float64(len(rule.Weights)), exact: exact, density: density,
+		at: func(ctx context.Context, mean []float64, factor vec.Matrix, slope []float64, stretch vec.Matrix) float64 {
+			value := average.Full(ctx, mean, factor)
+			average.Slope(slope)
+			average.Stretch(stretch)
+			return value
+		},
+	}
+}
+
+const leadNodes = 48
+
+// leadRule is exact for a log density that is quadratic in all variables but the first: it is
+// Gauss–Hermite in that one, times the 2(d − 1) points ±√(d − 1) on the other axes.
+func leadRule(d int) cubature.Rule {
+	lead, axes := quad.Hermite(leadNodes), max(1, 2*(d-1))
+	rule := cubature.Rule{Z: vec.NewMatrix(leadNodes*axes, d)}
+	for i := range rule.Z.Rows {
+		node, axis := i/axes, i%axes
+		rule.Z.Set(i, 0, lead.Nodes[node])
+		if d > 1 {
+			rule.Z.Set(i, 1+axis/2, float64(2*(axis%2)-1)*math.Sqrt(float64(d-1)))
+		}
+		rule.Weights = append(rule.Weights, lead.Weights[node]/float64(axes))
+	}
+	return rule
+}
+
+// swappedDensity has its first two variables exchanged.
+type swappedDensity struct {
+	model.Density
+	point []float64
+}
+
+func (s swappedDensity) LogDensity(u, grad []float64) float64 {
+	copy(s.point, u)
+	s.point[0], s.point[1] = u[1], u[0]
+	value := s.Density.LogDensity(s.point, grad)
+	if grad != nil {
+		grad[0], grad[1] = grad[1], grad[0]
+	}
+	return value
+}
+
+// regression is the exact expectation for a generalised linear model.
+type regression struct {
+	g          *model.GLM
+	x, spread  vec.Matrix // X, and X times β's rows of L
+	likelihood *smooth.Likelihood
+	eta, vary  []float64
+}
+
+func newRegression(g *model.GLM) *regression {
+	n := len(g.Y)
+	return &regression{
+		g: g, x: linalg.FromRows(g.X), spread: vec.NewMatrix(n, len(g.Variables())),
+		likelihood: smooth.NewLikelihood(g.Likelihood, g.Y), eta: make([]float64, n), vary: make([]float64, n),
+	}
+}
+
+// at deals with a normal likelihood's u = log σ by tilting: E e^(−2u)·f(β) is E e^(−2u) times the
+// mean of f with β moved by −2·Cov(β, u).
+func (r *regression) at(_ context.Context, mean []float64, factor vec.Matrix, slope []float64, stretch vec.Matrix) float64 {
+	p, d := r.x.Cols, len(mean)
+	rows, rowSlopes := factor.Slice(0, p, 0, d), stretch.Slice(0, p, 0, d)
+	tilted, weight := slices.Clone(mean[:p]), 1.0
+	if d > p {
+		for j := range tilted {
+			tilted[j] -= 2 * vec.Dot(rows.Row(j), factor.Row(p))
+		}
+		weight = -smooth.Exponential(1, -2, mean[p], linalg.Norm(factor.Row(p)))[0]
+	}
+	vec.Gemv(r.eta, r.x, tilted)
+	vec.Gemm(r.spread, 1, r.x, rows, 0)
+	vec.RowDots(r.vary, r.spread, r.spread)
+	value := weight * r.likelihood.Update(r.eta, r.vary)
+	vec.GemvT(slope[:p], r.x, r.likelihood.Derivatives[1])
+	vec.Scale(slope[:p], weight, slope[:p])
+	for i, d2 := range r.likelihood.Derivatives[2] {
+		vec.Scale(r.spread.Row(i), d2, r.spread.Row(i))
+	}
+	vec.GemmTN(rowSlopes, weight, r.x, r.spread, 0)
+	if d > p {
+		slope[p] = -2 * value
+		vec.GemvT(stretch.Row(p), rows, slope[:p])
+		vec.Scale(stretch.Row(p), -2, stretch.Row(p))
+		vec.Axpy(stretch.Row(p), 4*value, factor.Row(p))
+		for j := range p {
+			vec.Axpy(rowSlopes.Row(j), -2*slope[j], factor.Row(p))
+		}
+	}
+	for j, m := range mean {
+		sd := linalg.Norm(factor.Row(j))
+		var jet smooth.Jet
+		if j < p {
+			jet = smooth.Prior(r.g.Prior, j, m, sd)
+		} else {
+			jet = smooth.LogScalePrior(*r.g.Likelihood.Sigma, m, sd).Plus(smooth.Linear(-float64(len(r.eta)), m, sd))
+		}
+		value, slope[j] = value+jet[0], slope[j]+jet[1]/sd
+		vec.Axpy(stretch.Row(j), jet[2]/sd/sd, factor.Row(j))
+	}
+	return value
+}
