@@ -1,9 +1,13 @@
 package model
 
-import "math"
+import (
+	"math"
+
+	"github.com/vibench/vibench/internal/special"
+)
 
 // logSqrt2Pi is log √(2π).
-const logSqrt2Pi = 0.91893853320467274178032973640562
+const logSqrt2Pi = special.Log2Pi / 2
 
 // DifferentiableFamilies lists the families whose problems are Differentiable.
 func DifferentiableFamilies() []string {

@@ -39,9 +39,8 @@ func (l Likelihood) constant(y float64) float64 {
 func (l Likelihood) kernel(y, anchor, eta float64) (value, d1, d2 float64) {
 	switch l.Type {
 	case Logistic:
-		z := anchor * eta
-		miss := special.Sigmoid(-z)
-		return -special.Log1pExp(-z), anchor * miss, -miss * special.Sigmoid(z)
+		value, d1, d2 = logisticKernel(anchor * eta)
+		return value, anchor * d1, d2
 	case Probit:
 		value, d1, d2 = probitKernel(anchor * eta)
 		return value, anchor * d1, d2
@@ -53,22 +52,32 @@ func (l Likelihood) kernel(y, anchor, eta float64) (value, d1, d2 float64) {
 	return -(y - eta) * (y - eta) / 2, y - eta, -1
 }
 
+// logisticKernel is log σ(z) and its derivatives, all from e = exp(−|z|).
+func logisticKernel(z float64) (value, d1, d2 float64) {
+	e := math.Exp(-math.Abs(z))
+	likely := 1 / (1 + e)
+	if z < 0 {
+		return z - math.Log1p(e), likely, -e * likely * likely
+	}
+	return -math.Log1p(e), e * likely, -e * likely * likely
+}
+
 // probitKernel is log Φ(z) and its derivatives λ = φ/Φ and −λ(λ + z).
 func probitKernel(z float64) (value, d1, d2 float64) {
-	value = special.LogNormalCDF(z)
+	if z > 39 { // 1 − Φ has underflowed
+		return 0, 0, 0
+	}
 	if z > -8 {
+		value = special.LogNormalCDF(z)
 		d1 = math.Exp(-z*z/2 - logSqrt2Pi - value)
-		if d1 == 0 {
-			return value, 0, 0
-		}
 		return value, d1, -d1 * (d1 + z)
 	}
 	// Laplace's continued fraction λ + z = 1/(x + 2/(x + 3/(x + …))) at x = −z does not cancel.
 	excess := 0.0
-	for k := 18.0; k > 0; k-- {
+	for k := 3 + math.Floor(min(15, -130/z)); k > 0; k-- {
 		excess = k / (excess - z)
 	}
-	return value, excess - z, -(excess - z) * excess
+	return -z*z/2 - logSqrt2Pi - math.Log(excess-z), excess - z, -(excess - z) * excess
 }
 
 // poissonKernel is −y(e^δ − 1 − δ) at δ = η − log y, given the rate e^η. Unlike
@@ -84,13 +93,12 @@ func poissonKernel(y, delta, rate float64) (value, d1, d2 float64) {
 	return y * special.Log1pMinusX(excess), -y * excess, -rate
 }
 
-// poissonPeak is y log y − y − log y!, by Stirling's series once the terms cancel.
+// poissonPeak is y log y − y − log y!, with the terms that would cancel left out.
 func poissonPeak(y float64) float64 {
-	if y < 30 {
-		return special.XLogY(y, y) - y - special.LogGamma(y+1)
+	if y == 0 {
+		return 0
 	}
-	r := 1 / (y * y)
-	return -logSqrt2Pi - math.Log(y)/2 - (1./12-r*(1./360-r*(1./1260-r/1680)))/y
+	return -logSqrt2Pi - math.Log(y)/2 - special.StirlingError(y)
 }
 
 // Responses is a Likelihood bound to its observations, with what is free of η worked out once.
@@ -135,10 +143,31 @@ func (r *Responses) LogProbs(first int, eta, value, d1, d2 []float64) {
 			value[i] += constants[i]
 		}
 	default:
+		if r.likelihood.Type == StudentT && r.likelihood.studentLogProbs(y, eta, value, d1, d2) {
+			vec.Add(value, value, constants)
+			return
+		}
 		for i, e := range eta {
 			value[i], d1[i], d2[i] = r.LogProb(first+i, e)
 		}
 	}
+}
+
+// studentLogProbs is studentKernel on vectors. It reports false if a square is out of range.
+func (l Likelihood) studentLogProbs(y, eta, value, d1, d2 []float64) bool {
+	perWidth := 1 / (l.Scale * math.Sqrt(l.DF))
+	for i, e := range eta {
+		z := (e - y[i]) * perWidth
+		w := 1 / (1 + z*z)
+		pull := (l.DF + 1) * w * perWidth
+		value[i], d1[i], d2[i] = z*z, -pull*z, -pull*(2*w-1)*perWidth
+	}
+	if vec.Max(value) > 1e200 {
+		return false
+	}
+	vec.Log1p(value, value)
+	vec.Scale(value, -(l.DF+1)/2, value)
+	return true
 }
 
 // logisticLogProbs writes everything in the odds against the observation, t = −sign·η.

@@ -50,10 +50,12 @@ func startContinuous(ctx context.Context, p model.Problem, s algorithms.Settings
 func restartsFor(p model.Problem) int {
 	switch p := p.(type) {
 	case *model.GLM:
-		affordable := max(2, 2_000_000/(len(p.Y)*p.Coefficients()*20))
+		affordable := max(2, 100_000/(len(p.Y)*p.Coefficients()))
 		switch {
-		case p.Likelihood.Type == model.StudentT || p.Prior.Type == model.StudentT:
+		case p.Likelihood.Type == model.StudentT:
 			return min(32, affordable)
+		case p.Prior.Type == model.StudentT:
+			return min(32, 3*p.Coefficients(), affordable)
 		case p.Likelihood.Type == model.Normal && p.Prior.Type == model.Normal:
 			return 2 // σ may explain what the prior will not let β explain
 		}

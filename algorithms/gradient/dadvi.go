@@ -56,7 +56,7 @@ func newFixedDraws(ctx context.Context, density model.Density, draws int, s algo
 	f := &fixedDraws{
 		ctx: ctx, density: density, q: newGaussian(d, false), tolerance: s.Tolerance,
 		average: cubature.Draws(d, draws, rng.New(s.Seed, rng.Fit)).Over(density),
-		method:  optimize.LinesearchMethod{NextDirectioner: &optimize.LBFGS{}, Linesearcher: &optimize.Bisection{}},
+		method:  optimize.LinesearchMethod{NextDirectioner: &optimize.LBFGS{Store: 15}, Linesearcher: &optimize.Bisection{}},
 		trial:   optimize.Location{X: make([]float64, 2*d), Gradient: make([]float64, 2*d)},
 	}
 	// The start is the standard normal, or a narrower one if that overflows.

@@ -67,9 +67,6 @@ func (c customCoordinates) Update(s Sweep) float64 {
 	return gain
 }
 
-// Err is the model's failure, which the updates see only as a NaN.
-func (c customCoordinates) Err() error { return c.integrated.err() }
-
 func newIntegrated(ctx context.Context, p model.Differentiable, source *rand.Rand) (*normalCoordinates, error) {
 	density := p.Density()
 	d := density.Dimension()

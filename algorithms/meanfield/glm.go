@@ -53,6 +53,10 @@ func newGLM(g *model.GLM, source *rand.Rand) (*normalCoordinates, error) {
 	if g.Prior.Type != model.Normal {
 		c.untempered = blocks
 	}
+	if g.Prior.Type == model.Flat {
+		c.ceiling = make([]float64, p)
+		vec.Scale(c.ceiling, 1e13, c.sd[:p])
+	}
 	c.concave = !t.isRegression() && g.Prior.Type != model.StudentT
 	return c, nil
 }

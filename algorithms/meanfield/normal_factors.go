@@ -1,9 +1,11 @@
 package meanfield
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 
+	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/smooth"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
@@ -46,6 +48,8 @@ type normalCoordinates struct {
 	// untempered counts the first blocks, whose targets may be improper when tempered.
 	untempered int
 	concave    bool
+	// ceiling, if set, holds the sds past which a factor is running away on an improper posterior.
+	ceiling []float64
 }
 
 func newNormalCoordinates(q normalFactors, terms normalTerms, source *rand.Rand) *normalCoordinates {
@@ -115,6 +119,9 @@ func (q normalFactors) clone() normalFactors {
 func (c *normalCoordinates) climb(k int, beta float64) (gain float64) {
 	here := c.terms.local(k).Times(beta)
 	for range 100 {
+		if c.runsAway(k) {
+			return math.NaN()
+		}
 		shift, stretch := factorStep(here)
 		promised := (here[1]*shift + (1+here[2])*stretch) / 2
 		if !(promised > max(1e-24, min(1e-13, 1e-6*gain))) {
@@ -129,6 +136,21 @@ func (c *normalCoordinates) climb(k int, beta float64) (gain float64) {
 		}
 	}
 	return gain
+}
+
+func (c *normalCoordinates) runsAway(k int) bool { return k < len(c.ceiling) && c.sd[k] > c.ceiling[k] }
+
+// Err says why an update was not a number, if that is known.
+func (c *normalCoordinates) Err() error {
+	if integrated, ok := c.terms.(*integratedTerms); ok {
+		return integrated.err()
+	}
+	for k := range c.ceiling {
+		if c.runsAway(k) {
+			return fmt.Errorf("%w: the sd of variable %d grows without bound, so the posterior seems improper", algorithms.ErrDiverged, k)
+		}
+	}
+	return nil
 }
 
 // factorStep proposes a move of the mean, in sds, and of log sd. Near the top it is Newton's

@@ -1,6 +1,7 @@
 package meanfield
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -43,12 +44,28 @@ func NewJoint(ctx context.Context, p model.Problem, source *rand.Rand) (*Joint, 
 	if err != nil {
 		return nil, err
 	}
+	return c.joint(), nil
+}
+
+func (c *normalCoordinates) joint() *Joint {
 	j := &Joint{c: c, hi: len(c.mean)}
 	if profiled, ok := c.terms.(profiledTerms); ok {
 		j.lo, j.hi = profiled.free()
 	}
 	j.begin()
-	return j, nil
+	return j
+}
+
+// hiddenRise is what a Newton step on all factors would gain; q stays as it is. Along a narrow
+// enough ridge that is much, though no factor alone can gain more than rounding.
+func (c *normalCoordinates) hiddenRise() float64 {
+	saved, before := c.clone(), c.ELBO()
+	solver := c.joint().solver
+	_, _ = solver.Step(context.Background(), algorithms.DefaultTolerance) // only a context can fail it
+	copy(c.mean, saved.mean)
+	copy(c.sd, saved.sd)
+	c.reset()
+	return solver.Value - before
 }
 
 // newNormalFamily takes any Differentiable: one without terms of its own is integrated numerically.
@@ -139,11 +156,8 @@ func (j *Joint) report(outcome newton.Outcome, err error) (algorithms.Progress, 
 	j.evaluations = 0
 	if integrated, ok := j.c.terms.(*integratedTerms); ok {
 		work, integrated.work = integrated.work, 0
-		if err == nil {
-			err = integrated.err()
-		}
 	}
-	if err == nil && !newton.Finite(j.solver.Value) {
+	if err = cmp.Or(err, j.c.Err()); err == nil && !finite(j.solver.Value) {
 		err = fmt.Errorf("%w: the ELBO is %v", algorithms.ErrDiverged, j.solver.Value)
 	}
 	return algorithms.Progress{Work: float64(work), Converged: outcome == newton.Converged, Stopped: outcome == newton.Stalled}, err

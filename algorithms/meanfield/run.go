@@ -76,6 +76,9 @@ func (a *ascent) judge(gain, work float64) (algorithms.Progress, error) {
 		escaped, sweeps := escapeSaddle(a.q, a.source, a.monitor.tolerance)
 		progress.Work += float64(sweeps)
 		progress.Converged = !escaped
+		if ridge, ok := a.q.(interface{ hiddenRise() float64 }); ok && !escaped && ridge.hiddenRise() > max(1e-6, 10*a.monitor.tolerance) {
+			progress.Converged, progress.Stopped = false, true
+		}
 		a.monitor.reset()
 	case stuck:
 		progress.Stopped = true

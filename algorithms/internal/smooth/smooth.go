@@ -113,36 +113,62 @@ func (f Function) Jet(mean, sd float64) Jet {
 		}
 		rule = quad.Hermite(20) // all its nodes lie on one side of the bend
 	}
-	var j Jet
+	var value, a1, a2, a3, a4 float64
 	for i, z := range rule.Nodes {
+		v, d1, d2 := f.At(mean + sd*z)
+		weight := rule.Weights[i]
+		d2 *= sd * sd * weight
 		// The last two are Stein's identity, s·E g′ = E z·g.
-		value, d1, d2 := f.At(mean + sd*z)
-		d2 *= sd * sd
-		j = j.Plus(Jet{value, d1 * sd, d2, d2 * z, d2 * (z*z - 1)}.Times(rule.Weights[i]))
+		value, a1, a2, a3, a4 = value+weight*v, a1+weight*d1*sd, a2+d2, a3+d2*z, a4+d2*(z*z-1)
 	}
-	return j
+	return Jet{value, a1, a2, a3, a4}
 }
 
 // straddle serves a normal that is wide beside the bend and covers it. It is the trapezoid
 // rule in t, where z = z₀ + 2·asinh(ε·sinh t). The nodes are even in z far from the bend z₀ and
-// crowd geometrically towards it, and the singularities sit at t = ±iπ/2 for every width.
-func (f Function) straddle(mean, sd float64) (j Jet) {
-	step := 0.26
+// crowd geometrically towards it, and the singularities sit at t = ±iπ/2 for any ε up to
+// sin(Width/2sd).
+func (f Function) straddle(mean, sd float64) Jet {
+	level := min(max(-math.Ilogb(math.Sin(f.Width/sd/2)), 0), len(crowded[0])-1)
+	rule := crowded[0][level]
 	if f.Diagonal {
-		step = 0.15
+		rule = crowded[1][level]
 	}
-	bend, epsilon := (f.Centre-mean)/sd, max(math.Sin(f.Width/sd/2), 1e-30)
-	index := func(z float64) float64 { return math.Asinh(math.Sinh((z-bend)/2)/epsilon) / step }
-	for i, last := math.Floor(index(-farReach-1)), index(farReach+1); i <= last; i++ {
-		growth := math.Exp(i * step)
-		sinh, cosh := epsilon*(growth-1/growth)/2, epsilon*(growth+1/growth)/2
-		offset := 2 * math.Asinh(sinh)
+	bend, nodes := (f.Centre-mean)/sd, rule()
+	var value, a1, a2, a3, a4 float64
+	for i, offset := range nodes.Nodes {
 		z := bend + offset
+		if math.Abs(z) > farReach+1 {
+			continue
+		}
 		// f″ is a spike whose halves nearly cancel, so all derivatives come from f′.
-		value, d1, _ := f.At(f.Centre + sd*offset)
-		d1 *= sd
-		weight := step * 2 * cosh / math.Sqrt(1+sinh*sinh) * normalDensity(z)
-		j = j.Plus(Jet{value, d1, d1 * z, d1 * (z*z - 1), d1 * z * (z*z - 3)}.Times(weight))
+		v, d1, _ := f.At(f.Centre + sd*offset)
+		if v == 0 && d1 == 0 {
+			continue
+		}
+		weight := nodes.Weights[i] * normalDensity(z)
+		d1 *= sd * weight
+		value, a1, a2, a3, a4 = value+weight*v, a1+d1, a2+d1*z, a3+d1*(z*z-1), a4+d1*z*(z*z-3)
 	}
-	return j
+	return Jet{value, a1, a2, a3, a4}
 }
+
+// crowded holds straddle's rules for ∫ d(z − z₀) at ε = 2^−level, each made when first needed:
+// the ordinary ones, and finer ones for a Diagonal function.
+var crowded = func() (rules [2][100]func() quad.Rule) {
+	for kind, step := range []float64{0.26, 0.15} {
+		for level := range rules[kind] {
+			rules[kind][level] = sync.OnceValue(func() (r quad.Rule) {
+				epsilon := math.Ldexp(1, -level)
+				last := math.Ceil(math.Asinh(math.Sinh(farReach+0.5)/epsilon) / step)
+				for i := -last; i <= last; i++ {
+					sinh := epsilon * math.Sinh(i*step)
+					r.Nodes = append(r.Nodes, 2*math.Asinh(sinh))
+					r.Weights = append(r.Weights, 2*step*epsilon*math.Cosh(i*step)/math.Hypot(1, sinh))
+				}
+				return r
+			})
+		}
+	}
+	return rules
+}()
