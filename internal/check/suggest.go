@@ -43,9 +43,26 @@ func Nearest(name string, choices []string) string {
 	}
 	best, least := "", max(1, (len(name)+1)/3)+1
 	for _, choice := range choices {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(choice)); d < least {
+		if d := slips(strings.ToLower(name), strings.ToLower(choice)); d < least {
 			best, least = choice, d
 		}
 	}
 	return best
+}
+
+// slips is the edit distance, but a swap of two neighbours or an abbreviation is one slip.
+func slips(name, choice string) int {
+	if len(choice) > longestName {
+		return longestName
+	}
+	distance := levenshtein.ComputeDistance(name, choice)
+	if len(name) >= 3 && strings.HasPrefix(choice, name) {
+		return min(distance, 1)
+	}
+	for i := 1; distance == 2 && i < len(name); i++ {
+		if name[:i-1]+name[i:i+1]+name[i-1:i]+name[i+1:] == choice {
+			return 1
+		}
+	}
+	return distance
 }

@@ -34,7 +34,7 @@ var (
 )
 
 // number parses a cell whose decimal mark is '.' or ','. If the mark is 0, for unknown, it is
-// taken to be a point but no comma is allowed. Thousands may be grouped, and 5% is 0.05.
+// taken to be a point but no comma is allowed. Thousands may be grouped; 5% is 0.05; (5) is −5.
 func number(cell string, mark byte) (float64, bool) {
 	if mark == ',' {
 		cell = swapMarks.Replace(cell)
@@ -43,6 +43,9 @@ func number(cell string, mark byte) (float64, bool) {
 		return x, ok
 	}
 	cell, percent := strings.CutSuffix(ornaments.Replace(cell), "%")
+	if last := len(cell) - 1; cell[0] == '(' && cell[last] == ')' {
+		cell = "-" + cell[1:last]
+	}
 	if cell = strings.TrimSpace(cell); grouped.MatchString(cell) {
 		cell = ungrouped.Replace(cell)
 	}

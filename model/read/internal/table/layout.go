@@ -112,13 +112,16 @@ func findLayout(rows []record, aligned bool) (layout, error) {
 	rows = slices.DeleteFunc(rows, record.comment)
 	first := slices.IndexFunc(rows, s.clean)
 	if first < 0 { // No column is numeric.
-		first = min(1+slices.IndexFunc(rows, func(r record) bool { return r.filled() >= s.width }), len(rows)-1)
+		first = 1 + slices.IndexFunc(rows, func(r record) bool { return r.filled() >= s.width })
+		if first == len(rows) {
+			return layout{}, errNoData
+		}
 	} else {
 		first = s.firstData(rows, first)
 	}
 	l := layout{start: rows[first].line, width: s.width, mark: decimalMark(rows[first:])}
 	if first > 0 {
-		if err := l.takeHeader(s, rows[first-1], rows[first]); err != nil {
+		if err := l.takeHeader(s, rows[first-1]); err != nil {
 			return l, err
 		}
 	}
@@ -141,14 +144,14 @@ func (s shape) firstData(rows []record, first int) int {
 	case first+2 < len(rows) && rows[first].filled() < s.width && full(rows[first+1]) && s.count(rows[first+1], isText) > 1:
 		return first + 2 // The row was a title with a number in it.
 	}
-	for first > 0 && s.spoilt(rows[first-1]) {
+	for first > 0 && s.spoilt(rows[first-1]) || first > 1 && s.width > 1 && rows[first-1].filled() == 1 && full(rows[first-2]) && !s.aligned {
 		if first == 1 && s.namesYears(rows[0]) {
 			return first
 		}
 		first--
 	}
-	// Of two full rows of text the upper is the header; the lower, often units, is then refused.
-	if first > 1 && !s.aligned && s.width > 2 && full(rows[first-1]) && full(rows[first-2]) {
+	// Of two rows of text the upper, if it is full, is the header; the lower, often units, is then refused.
+	if first > 1 && !s.aligned && s.width > 2 && len(rows[first-1].cells) >= s.width && !s.spoilt(rows[first-1]) && full(rows[first-2]) {
 		first--
 	}
 	return first
@@ -161,7 +164,7 @@ func (s shape) namesYears(r record) bool {
 }
 
 // takeHeader takes the row above the data as the header, unless it is a title.
-func (l *layout) takeHeader(s shape, above, data record) error {
+func (l *layout) takeHeader(s shape, above record) error {
 	header, fits := s.names(above)
 	switch {
 	case above.broken != nil && len(above.cells) > 0 && !s.aligned:
@@ -171,9 +174,6 @@ func (l *layout) takeHeader(s shape, above, data record) error {
 		l.header, l.shifted = header, len(header.cells) < s.width
 		l.width = max(l.width, header.filled())
 	case s.width == 2 && len(above.cells) == 1 && !strings.Contains(above.cells[0], " "):
-		if !s.aligned && s.numeric[0] && data.cells[0] != "1" {
-			return fmt.Errorf("line %d: the header has 1 name but the rows have 2 cells; if the commas are decimal marks, replace them with points", above.line)
-		}
 		l.header, l.shifted = header, true
 	case !s.aligned && above.filled() > 1:
 		return fmt.Errorf("line %d: the header has %d names but the rows have %d cells", above.line, above.filled(), s.width)

@@ -121,14 +121,18 @@ var excelDelimiter = regexp.MustCompile(`^"?sep=([\t,;|])"?\r?\n`)
 
 // delimit finds the delimiter, and returns the text to split with it. The rarer marks come
 // first, since commas and spaces also occur inside cells.
-func delimit(data []byte) ([]byte, rune) {
+func delimit(data []byte, decimalComma bool) ([]byte, rune) {
 	if !bytes.Contains(data, []byte("\n")) {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	}
 	if match := excelDelimiter.FindSubmatch(data[:min(len(data), 16)]); match != nil {
 		return data[len(match[0])-1:], rune(match[1][0])
 	}
-	for _, delimiter := range "\t;|, " {
+	candidates, fallback := "\t;|, ", ','
+	if decimalComma && !bytes.Contains(data, []byte(`"`)) {
+		candidates, fallback = "\t;| ", ';'
+	}
+	for _, delimiter := range candidates {
 		if !bytes.ContainsRune(data, delimiter) {
 			continue
 		}
@@ -144,7 +148,7 @@ func delimit(data []byte) ([]byte, rune) {
 	if i := bytes.IndexAny(first, "\t;"); i >= 0 { // A table of text alone.
 		return data, rune(first[i])
 	}
-	return data, ','
+	return data, fallback
 }
 
 // splits reports whether a delimiter has cut most of the later rows into cells with numbers.

@@ -39,8 +39,9 @@ func Parse(data []byte, decimal string) (*Table, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("is not text; save it as CSV in UTF-8")
 	}
-	data, delimiter := delimit(data)
-	l, err := findLayout(sample(data, delimiter), delimiter == ' ')
+	data, delimiter := delimit(data, decimal == ",")
+	rows := sample(data, delimiter)
+	l, err := findLayout(slices.Clone(rows), delimiter == ' ')
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +53,39 @@ func Parse(data []byte, decimal string) (*Table, error) {
 		l.mark = decimal[0]
 	} else if l.mark == ',' {
 		t.note("Commas were read as decimal marks.")
+	} else if l.mark == 0 && delimiter == ';' {
+		if err := refusePoints(rows, l.start); err != nil {
+			return nil, err
+		}
 	}
 	// A row takes at least a byte a cell, which bounds the room that a short file can ask for.
 	t.makeColumns(l, min(bytes.Count(data, []byte("\n")), len(data)/l.width)+1)
 	if err := t.fill(newRecords(data, delimiter), l); err != nil {
 		return nil, err
 	}
+	if first := t.Columns[0]; l.shifted {
+		bare := delimiter == ',' && !bytes.Contains(data, []byte(`"`))
+		if !first.Identifies() || bare && !first.Categorical() && !first.CountsRows() {
+			return nil, fmt.Errorf("line %d: the rows have %d cells, one more than the header, and the first is no row name; if commas are decimal marks, pass --decimal ,",
+				l.header.line, l.width)
+		}
+	}
 	return t, t.nameColumns()
+}
+
+// refusePoints refuses a cell such as 1.234 where nothing shows what its point means.
+func refusePoints(rows []record, start int) error {
+	for _, row := range rows {
+		j := slices.IndexFunc(row.cells, func(cell string) bool { return strings.Contains(cell, ".") && Numeric(cell) })
+		if j >= 0 && row.line >= start && !row.comment() {
+			return fmt.Errorf("line %d, column %d: %s", row.line, j+1, unclear(row.cells[j]))
+		}
+	}
+	return nil
+}
+
+func unclear(cell string) string {
+	return fmt.Sprintf("the decimal mark of %.40q is unclear or unlike the others; say which is meant with --decimal . or --decimal ,", cell)
 }
 
 func (t *Table) note(format string, args ...any) {
@@ -83,6 +110,8 @@ type skipped struct{ title, comment, empty, header, footer []int }
 
 func (t *Table) fill(in records, l layout) error {
 	var skip skipped
+	// A row with a label and nothing else is a footer, unless more data follows.
+	labels := make([]record, 0, 1)
 	for row, ok := in.next(); ok; row, ok = in.next() {
 		filled := row.filled()
 		switch {
@@ -91,7 +120,9 @@ func (t *Table) fill(in records, l layout) error {
 			t.Comments = append(t.Comments, strings.Join(row.cells, string(in.Comma)))
 			skip.comment = append(skip.comment, row.line)
 		case filled == 0 && row.broken == nil:
-			skip.empty = append(skip.empty, row.line)
+			if row.line > l.start {
+				skip.empty = append(skip.empty, row.line)
+			}
 		case row.line < l.start:
 			skip.title = append(skip.title, row.line)
 		case row.broken != nil:
@@ -99,18 +130,15 @@ func (t *Table) fill(in records, l layout) error {
 		case l.header != nil && slices.Equal(row.cells, l.header.cells) && !row.hasNumber():
 			skip.header = append(skip.header, row.line)
 		case filled == 1 && l.width > 1 && isText(row.cells[0]):
-			skip.footer = append(skip.footer, row.line)
-		case len(skip.footer) > 0:
-			return fmt.Errorf("line %d: has 1 value, want %d as in the other rows; start a comment with #", skip.footer[0], l.width)
-		case len(row.cells) < l.width:
-			return fmt.Errorf("line %d: has %d cells, want %d as in the other rows", row.line, len(row.cells), l.width)
-		case filled > l.width:
-			return fmt.Errorf("line %d: has %d cells, want %d as in the other rows; quote a cell that holds the delimiter", row.line, filled, l.width)
+			row.cells = slices.Clone(row.cells)
+			labels, skip.footer = append(labels, row), append(skip.footer, row.line)
 		default:
-			t.Lines = append(t.Lines, row.line)
-			for j, column := range t.Columns {
-				column.add(row.cells[j], l.mark)
+			for _, row := range append(labels, row) {
+				if err := t.add(row, l); err != nil {
+					return err
+				}
 			}
+			labels, skip.footer = labels[:0], nil
 		}
 	}
 	t.noteSkipped("above the table", skip.title)
@@ -120,6 +148,20 @@ func (t *Table) fill(in records, l layout) error {
 	t.noteSkipped("below the table", skip.footer)
 	if len(t.Lines) == 0 {
 		return errNoData
+	}
+	return nil
+}
+
+func (t *Table) add(row record, l layout) error {
+	switch filled := row.filled(); {
+	case len(row.cells) < l.width:
+		return fmt.Errorf("line %d: has %d cells, want %d as in the other rows", row.line, len(row.cells), l.width)
+	case filled > l.width:
+		return fmt.Errorf("line %d: has %d cells, want %d as in the other rows; quote a cell that holds the delimiter", row.line, filled, l.width)
+	}
+	t.Lines = append(t.Lines, row.line)
+	for j, column := range t.Columns {
+		column.add(row.cells[j], l.mark)
 	}
 	return nil
 }
@@ -183,7 +225,7 @@ func (t *Table) Fault(c *Column, row int) string {
 	case missing(text):
 		cause = fmt.Sprintf("the value is missing (%s)", text)
 	case Numeric(text):
-		cause = fmt.Sprintf("the decimal mark of %.40q is unclear or unlike the others; say which is meant with --decimal . or --decimal ,", text)
+		cause = unclear(text)
 	}
 	return fmt.Sprintf("line %d, column %.80q: %s", t.Lines[row], c.Name, cause)
 }

@@ -1,0 +1,170 @@
+package read
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/testkit"
+	"github.com/vibench/vibench/model"
+)
+
+func write(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func mustRead[P model.Problem](t *testing.T, path string, options Options) P {
+	t.Helper()
+	p, err := Problem(path, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p.(P)
+}
+
+func wantError(t *testing.T, what string, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("%.200q: got error %v, want %s", what, err, want)
+	}
+}
+
+func wantNote(t *testing.T, p model.Problem, want string) {
+	t.Helper()
+	if notes := strings.Join(p.Info().Notes, "\n"); !strings.Contains(notes, want) {
+		t.Errorf("got notes\n%s\nwant %s", notes, want)
+	}
+}
+
+func wantEqual(t *testing.T, what string, got, want any) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+const banana = `{"$schema": "schema.json", "family": "banana", "scale": 1, "curvature": 2}`
+
+func TestAProblemIsNamedAfterItsFile(t *testing.T) {
+	wantEqual(t, "name", mustRead[*model.Banana](t, write(t, "bent.JSON", "\ufeff"+banana), Options{}).Name, "bent")
+}
+
+func TestOptionsThatDoNotApplyAreRefused(t *testing.T) {
+	problem, data := write(t, "p.json", banana), write(t, "d.csv", cleanTable)
+	for _, c := range []struct {
+		path    string
+		options Options
+		want    string
+	}{
+		{problem, Options{Response: "y"}, "--response does not apply"},
+		{problem, Options{Evidence: "e"}, "--evidence does not apply"},
+		{data, Options{Evidence: "e"}, "--evidence does not apply"},
+		{data, Options{Components: 3}, "--components does not apply"},
+		{data, Options{Family: spikeSlab, Likelihood: "probit"}, "--likelihood does not apply"},
+		{data, Options{Family: "logistic"}, "pass --likelihood logistic"},
+		{data, Options{Response: "wieght"}, `did you mean "weight"?`},
+		{data, Options{Prior: map[string]string{"sd": "1"}}, `--prior: unknown key "sd"`},
+		{write(t, "d.xlsx", "PK"), Options{}, "unknown extension"},
+	} {
+		_, err := Problem(c.path, c.options)
+		wantError(t, c.path, err, c.want)
+	}
+}
+
+func TestSchemaAgreesWithTheReaders(t *testing.T) {
+	text, err := Schema()
+	var schema jsonschema.Schema
+	if err == nil {
+		err = json.Unmarshal(text, &schema)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	validate := func(input []byte) error {
+		var value any
+		if err := json.Unmarshal(input, &value); err != nil {
+			t.Fatal(err)
+		}
+		return resolved.Validate(value)
+	}
+	for _, c := range append(testkit.Cases(t, "*"), testkit.Case{Inputs: []json.RawMessage{[]byte(banana)}}) {
+		for _, input := range c.Inputs {
+			if err := validate(input); err != nil && !c.Refuse {
+				t.Errorf("%s: %v", c.Name, err)
+			}
+		}
+	}
+	for _, bad := range []string{
+		`{"family":"banana","scale":1}`, `{"family":"bananas"}`, `{"type":"normal","mean":0,"sd":1,"df":2}`,
+		`{"type":"categorical","p":null}`, `{"type":"product","factors":[{"type":"normal"}]}`,
+		`{"family":"ising","field":[0,0],"edges":[[0,1]]}`,
+	} {
+		if validate([]byte(bad)) == nil {
+			t.Errorf("the schema passes %s", bad)
+		}
+	}
+}
+
+const stanDraws = `# model = "a, b"
+# method = variational
+lp__,log_p__,log_g__,sigma,beta.1,beta.2,y_rep.1
+# Stepsize adaptation complete.
+# eta = 1
+0,0,0,9,9,9,9
+0,-3.5,-1.25,0.5,1,2,nan
+0,-4.5,-0.75,0.25,3,4,7
+#  Elapsed Time: 0.1 seconds
+`
+
+func TestDrawsAreMatchedToVariables(t *testing.T) {
+	variables := []model.Variable{{Name: "beta[0]", Label: "a"}, {Name: "beta[1]", Label: "b"}, {Name: "sigma"}}
+	want := dist.Draws{X: [][]float64{{1, 2, 0.5}, {3, 4, 0.25}}}
+	for _, text := range []string{
+		stanDraws,
+		"beta[2],beta[1],sigma,.draw\n2,1,0.5,1\n4,3,0.25,2\n",
+		",beta[1],beta[0],sigma\n0,2,1,0.5\n1,4,3,0.25\n",
+		"sigma,b,a\n0.5,2,1\n0.25,4,3\n",
+		"1 2 0.5\n3 4 0.25\n",
+	} {
+		got, err := Distribution(write(t, "draws.csv", text), variables)
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		wantEqual(t, text, got, want)
+	}
+	_, err := Distribution(write(t, "draws.csv", "beta.1,alpha,sigma\n1,2,3\n"), variables)
+	wantError(t, "a missing column", err, "has no column for beta[1]")
+}
+
+func TestThetaIsStandardisedForAHierarchyThatIsNotCentred(t *testing.T) {
+	q, err := Approximation(write(t, "draws.csv", "mu,tau,theta.1,log_q\n1,2,7,-3\n"), &model.HierarchicalNormal{Y: []float64{0}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, "draws", q, dist.Draws{X: [][]float64{{1, 2, 3}}, LogQ: []float64{math.Log(2) - 3}})
+}
+
+func FuzzDraws(f *testing.F) {
+	f.Add([]byte(stanDraws))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if d, _, err := parseDraws(data, []model.Variable{{Name: "beta[0]"}, {Name: "sigma"}}); err == nil && d.Dimension() != 2 {
+			t.Errorf("got %d columns for 2 variables", d.Dimension())
+		}
+	})
+}
