@@ -17,6 +17,8 @@ func judgeOf(p model.Problem) judge {
 		return newGLMJudge(p)
 	case *model.Custom:
 		return newContinuous(p, customJudge{p})
+	case *model.SpikeSlab:
+		return newSpikeSlabJudge(p)
 	case *model.HierarchicalNormal:
 		return newContinuous(p, hierarchicalJudge{p})
 	case *model.Funnel:

@@ -37,4 +37,7 @@ var kernels = []kernel{
 	{"SoftplusSigmoid", SoftplusSigmoid},
 	{"Digamma", Digamma},
 	{"ExpDigamma", ExpDigamma},
+	{"Givens", Givens},
+	{"Rotate", Rotate},
+	{"Shares", Shares},
 }
