@@ -11,7 +11,7 @@ import (
 )
 
 func TestContinuousReferenceCases(t *testing.T) {
-	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana"} {
+	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana", "factor_graph", "ising", "spike_slab"} {
 		for _, c := range testkit.Cases(t, "[ts]*-"+family+"-*") {
 			t.Run(c.Name, func(t *testing.T) {
 				got, err := answerContinuous(t, c)
@@ -44,7 +44,8 @@ func answerContinuous(t *testing.T, c testkit.Case) (map[string]any, error) {
 	if c.Command == "truth" {
 		var variables []any
 		for _, m := range posterior.Variables {
-			variables = append(variables, map[string]any{"name": m.Name, "mean": dist.Number(m.Mean), "sd": dist.Number(m.SD)})
+			variables = append(variables, map[string]any{"name": m.Name, "mean": dist.Number(m.Mean), "sd": dist.Number(m.SD),
+				"probabilities": m.Probabilities, "inclusion": m.Inclusion})
 		}
 		return map[string]any{"log_z": posterior.LogZ.Value, "variables": variables}, nil
 	}

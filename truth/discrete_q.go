@@ -168,6 +168,17 @@ const maxMixtureWork = 1 << 26
 
 // mixtureELBO sums over the states of q if they are few, and otherwise samples them.
 func (q *discreteQ) mixtureELBO(ctx context.Context, d dist.Distribution, options Options) (dist.Estimate, error) {
+	// A small mass on a zero could be missed below, but not by its component's own ELBO.
+	if mixture, ok := d.(dist.Mixture); ok {
+		for k, component := range mixture.Components {
+			if mixture.Weights[k] == 0 {
+				continue
+			}
+			if elbo, err := q.elbo(ctx, component, options); err != nil || math.IsInf(elbo.Value, -1) {
+				return elbo, err
+			}
+		}
+	}
 	support, work := junction.Graph{States: q.states}, float64(len(q.states)+len(q.graph().Factors))
 	for v := range q.states {
 		logs, count := slices.Repeat([]float64{math.Inf(-1)}, q.states[v]), 0.0
@@ -180,17 +191,6 @@ func (q *discreteQ) mixtureELBO(ctx context.Context, d dist.Distribution, option
 	}
 	if work <= maxMixtureWork {
 		return q.summedELBO(ctx, d, support)
-	}
-	// Draws could miss a small mass on a zero, but the components' own ELBOs cannot.
-	if mixture, ok := d.(dist.Mixture); ok {
-		for k, component := range mixture.Components {
-			if mixture.Weights[k] == 0 {
-				continue
-			}
-			if elbo, err := q.elbo(ctx, component, options); err != nil || math.IsInf(elbo.Value, -1) {
-				return elbo, err
-			}
-		}
 	}
 	return q.sampledELBO(ctx, d, options)
 }

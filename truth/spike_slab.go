@@ -30,8 +30,8 @@ const (
 	// maxReduced is the most columns for which the ELBO pays for a QR factorisation, O(np²) once,
 	// to make each later call O(p²) in place of O(np).
 	maxReduced = 128
-	// maxRidgeWork bounds (n + p)·p² for the one submodel that an inclusion of 1 leaves.
-	maxRidgeWork = 5e11
+	// maxFullWork bounds (n + p)·p² for the one submodel that an inclusion of 1 leaves.
+	maxFullWork = 5e11
 )
 
 func newSpikeSlabJudge(p *model.SpikeSlab) judge {
@@ -57,7 +57,7 @@ func (j *spikeSlabJudge) posterior(ctx context.Context, options Options) (*Poste
 	}
 	p, method := j.Coefficients(), "closed form"
 	var (
-		system ridge
+		system fullModel
 		result subsets.Result
 		err    error
 	)
@@ -66,10 +66,10 @@ func (j *spikeSlabJudge) posterior(ctx context.Context, options Options) (*Poste
 		system.order, system.misfit = j.byRelevance(), math.Pow(linalg.Norm(j.Y)/j.Prior.NoiseSD, 2)
 		result = subsets.Result{Inclusion: make([]float64, p), Mean: make([]float64, p), SD: make([]float64, p)}
 	case 1:
-		system = j.ridge()
+		system = j.fullModel()
 		result = subsets.Full(system.Matrix)
 	default:
-		system, method = j.ridge(), fmt.Sprintf("all 2^%d submodels", p)
+		system, method = j.fullModel(), fmt.Sprintf("all 2^%d submodels", p)
 		if result, err = subsets.Sum(ctx, system.Matrix, j.Prior.Inclusion); err != nil {
 			return nil, err
 		}
@@ -104,8 +104,8 @@ func (j *spikeSlabJudge) checkReach(options Options) error {
 			return outOfReach("%d coefficients need %.0f bytes of memory; the limit is %d, enough for %.0f",
 				p, bytes, options.MaxMemory, math.Floor(math.Sqrt(float64(options.MaxMemory)/(8*6))))
 		}
-		if work := (n + float64(p)) * square; work > maxRidgeWork {
-			return outOfReach("(n + p)·p² is %.2g; the limit is %.2g", work, maxRidgeWork)
+		if work := (n + float64(p)) * square; work > maxFullWork {
+			return outOfReach("(n + p)·p² is %.2g; the limit is %.2g", work, maxFullWork)
 		}
 		return nil
 	}
@@ -118,12 +118,12 @@ func (j *spikeSlabJudge) checkReach(options Options) error {
 	return nil
 }
 
-// ridge is the full model in the units u = β/slab_sd, with the coefficients in some order:
+// fullModel includes every coefficient. It is in the units u = β/slab_sd, in some order:
 //
 //	‖y − Xβ‖²/noise_sd² + ‖u‖² = misfit + ‖c − R·u‖², and the matrix is [R c].
 //
 // A submodel is the same expression with some of u set to 0.
-type ridge struct {
+type fullModel struct {
 	vec.Matrix
 	order  []int
 	misfit float64
@@ -146,9 +146,9 @@ func (j *spikeSlabJudge) byRelevance() []int {
 	return order
 }
 
-func (j *spikeSlabJudge) ridge() ridge {
+func (j *spikeSlabJudge) fullModel() fullModel {
 	n, p, noise := len(j.Y), j.Coefficients(), j.Prior.NoiseSD
-	s := ridge{Matrix: vec.NewMatrix(p, p+1), order: j.byRelevance()}
+	s := fullModel{Matrix: vec.NewMatrix(p, p+1), order: j.byRelevance()}
 	// The data are scaled by a power of two, which rounds nothing, and each slab is one more row.
 	_, exponent := math.Frexp(noise)
 	unit := math.Ldexp(1, -max(exponent, -1000))
@@ -177,7 +177,7 @@ func (j *spikeSlabJudge) ridge() ridge {
 
 // sensitivity is how far log Z moves, to first order, if each column of R moves by its own
 // norm: through the determinant and through the residuals.
-func (s ridge) sensitivity(result subsets.Result) float64 {
+func (s fullModel) sensitivity(result subsets.Result) float64 {
 	if s.Rows == 0 {
 		return 0
 	}
@@ -190,7 +190,7 @@ func (s ridge) sensitivity(result subsets.Result) float64 {
 }
 
 // matchedSpikeSlab has the inclusion, the mean and the variance of the k-th coefficient.
-func matchedSpikeSlab(result subsets.Result, k int, slab float64, s ridge) dist.SpikeSlab {
+func matchedSpikeSlab(result subsets.Result, k int, slab float64, s fullModel) dist.SpikeSlab {
 	inclusion := result.Inclusion[k]
 	if inclusion < 0x1p-900 { // The moments have underflowed, and the slab is of no consequence.
 		return dist.SpikeSlab{Inclusion: inclusion, SD: slab}
