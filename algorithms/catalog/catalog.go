@@ -25,6 +25,8 @@ func Algorithms() []algorithms.Algorithm {
 		meanfield.Tree(),
 		meanfield.JaakkolaJordan(),
 		freeform.Freeform(),
+		meanfield.CAVIFactorized(),
+		meanfield.SVI(),
 
 		// Gradient methods.
 		gradient.ADVI(),

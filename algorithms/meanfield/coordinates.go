@@ -100,6 +100,14 @@ func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, 
 		return newNormalFamily(ctx, p, source)
 	case *model.Custom:
 		return newCustom(ctx, p, source)
+	case *model.LinearRegression:
+		return newRegression(ctx, p, source)
+	case *model.SpikeSlab:
+		return newSpikeSlab(ctx, p, source)
+	case *model.GaussianMixture:
+		return newMixture(p, source), nil
+	case *model.LDA:
+		return newLDA(p, source), nil
 	default:
 		return nil, algorithms.Unsupported("no mean-field updates for %s", p.Family())
 	}

@@ -1,0 +1,224 @@
+package meanfield
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// mixture is q(π)·Π q(μ_k, Λ_k): block 0 is the Dirichlet and block k + 1 is component k.
+// A block's target is the prior updated on the points, weighted by their responsibilities
+// (Bishop 2006, section 10.2). With the best responsibilities,
+//
+//	ELBO = Σ_i log Σ_k exp E log(π_k·N(x_i | μ_k, Λ_k⁻¹)) − KL(q‖prior)
+//
+// Means are held relative to a centre of the data.
+type mixture struct {
+	assignments
+	x            [][]float64
+	centre, unit []float64 // of each column; the unit is its spread
+	data         points
+	pass         mixturePass
+
+	prior     component
+	q, target []component
+	claimed   []summary  // the points of each component, from which its target comes
+	scratch   vec.Matrix // (d+1)×d
+}
+
+func newMixture(p *model.GaussianMixture, source *rand.Rand) *mixture {
+	d := len(p.X[0])
+	m := &mixture{x: p.X, pass: newMixturePass(p.Components, d), scratch: vec.NewMatrix(d+1, d)}
+	covariance, _ := linalg.NewCholesky(linalg.FromRows(p.Prior.Covariance)) // the problem is valid
+	m.prior = component{p.Prior.Concentration, p.Prior.MeanPrecision, p.Prior.DOF, make([]float64, d), covariance.L.Transposed()}
+	m.locate()
+	for j, centre := range m.centre {
+		m.prior.mean[j] = p.Prior.Mean.At(j) - centre
+	}
+	m.data = newPoints(len(p.X), func(i int) []float64 { return p.X[i] }, m.centre, p.Components)
+	for range p.Components {
+		m.q, m.target, m.claimed = append(m.q, m.prior.clone()), append(m.target, m.prior.clone()), append(m.claimed, newSummary(d))
+	}
+	m.assignments = newAssignments(m)
+	m.Seed(source, len(m.q))
+	return m
+}
+
+// locate sets each column's centre and unit from rows spread through the data.
+func (m *mixture) locate() {
+	const rows = 1024
+	column := make([]float64, min(rows, len(m.x)))
+	for j := range m.prior.mean {
+		for i := range column {
+			column[i] = m.x[i*len(m.x)/len(column)][j]
+		}
+		slices.Sort(column)
+		centre := column[len(column)/2]
+		vec.Shift(column, -centre, column)
+		unit := math.Hypot(linalg.Norm(column), m.prior.root.At(j, j)) / math.Sqrt(float64(len(column)))
+		m.centre, m.unit = append(m.centre, centre), append(m.unit, unit)
+	}
+}
+
+func (m *mixture) Blocks() int { return 1 + len(m.q) }
+
+func (m *mixture) assign(inverseTemperature float64, _ bool) (elbo, magnitude float64) {
+	m.pass.prepare(m.q, inverseTemperature)
+	fit := m.aim(m.data)
+	var weights dirichletDivergence
+	var cost float64
+	for k := range m.q {
+		c := &m.q[k]
+		weights.add(c.concentration, m.prior.concentration)
+		cost += c.divergence(&m.prior, m.pass.whitener(k))
+		magnitude += m.claimed[k].count * (math.Abs(m.pass.level[k]) + float64(len(c.mean)))
+	}
+	cost += weights.value()
+	return fit - cost, magnitude + math.Abs(fit) + cost
+}
+
+// aim sets the targets from a prepared pass, with these points standing for all the data.
+func (m *mixture) aim(data points) (logNormaliser float64) {
+	logNormaliser = m.pass.run(data)
+	d := len(m.centre)
+	for k := range m.q {
+		sums := m.pass.moments(k)
+		vec.Scale(sums, float64(len(m.x))/float64(data.count), sums)
+		m.claimed[k].describe(sums, &m.q[k], m.scratch.Slice(0, d, 0, d))
+		m.condition(&m.target[k], &m.claimed[k])
+	}
+	return logNormaliser
+}
+
+// condition sets c to the posterior given the summaries' points.
+func (m *mixture) condition(c *component, parts ...*summary) {
+	c.set(&m.prior)
+	for _, s := range parts {
+		c.absorb(s, m.scratch)
+	}
+	m.snap(c)
+}
+
+// snap rounds a mean to one that Approximation can state exactly, far from the origin too.
+func (m *mixture) snap(c *component) {
+	for j, centre := range m.centre {
+		c.mean[j] = (c.mean[j] + centre) - centre
+	}
+}
+
+func (m *mixture) divergence(blocks []int) (kl float64) {
+	for _, block := range blocks {
+		if k := block - 1; k >= 0 {
+			kl += m.q[k].divergence(&m.target[k], m.pass.whitener(k))
+			continue
+		}
+		var weights dirichletDivergence
+		for k := range m.q {
+			weights.add(m.q[k].concentration, m.target[k].concentration)
+		}
+		kl += weights.value()
+	}
+	return kl
+}
+
+func (m *mixture) move(blocks []int, rate float64) {
+	for _, block := range blocks {
+		if k := block - 1; k >= 0 {
+			m.q[k].blend(&m.target[k], rate)
+			m.snap(&m.q[k])
+			continue
+		}
+		for k := range m.q {
+			m.q[k].concentration = (1-rate)*m.q[k].concentration + rate*m.target[k].concentration
+		}
+	}
+}
+
+func (m *mixture) observations() int { return len(m.x) }
+
+func (m *mixture) learn(batch []int, rate float64) {
+	m.pass.prepare(m.q, 1)
+	m.aim(newPoints(len(batch), func(i int) []float64 { return m.x[batch[i]] }, m.centre, len(m.q)))
+	m.move(m.all, rate)
+	m.changed()
+}
+
+func (m *mixture) Approximation() dist.Distribution {
+	alpha := make([]float64, len(m.q))
+	factors := []dist.Distribution{dist.Dirichlet{Alpha: alpha}}
+	for k, c := range m.q {
+		alpha[k] = c.concentration
+		mean := make([]float64, len(c.mean))
+		vec.Add(mean, c.mean, m.centre)
+		scale := linalg.Cholesky{L: c.root.Transposed()}.Inverse()
+		factors = append(factors, dist.NormalWishart{Mean: mean, MeanPrecision: c.kappa, DOF: c.dof, Scale: linalg.ToRows(scale)})
+	}
+	return dist.Product{Factors: factors}
+}
+
+// Parameters are free of the data's units and of constraints: logarithms of what is positive,
+// means in units of their columns, and the rows of each R relative to their diagonal.
+func (m *mixture) Parameters(dst []float64) []float64 {
+	for _, c := range m.q {
+		dst = append(dst, math.Log(c.concentration), math.Log(c.kappa), math.Log(c.dof-float64(len(c.mean)-1)))
+		for i, unit := range m.unit {
+			diagonal := c.root.At(i, i) / unit
+			dst = append(dst, c.mean[i]/unit, math.Log(diagonal))
+			for j := i + 1; j < len(m.unit); j++ {
+				dst = append(dst, c.root.At(i, j)/m.unit[j]/diagonal)
+			}
+		}
+	}
+	return dst
+}
+
+func (m *mixture) SetParameters(values []float64) bool {
+	m.changed()
+	valid := allFinite(values)
+	next := func() (v float64) {
+		v, values = values[0], values[1:]
+		return v
+	}
+	positive := func() float64 {
+		v := special.Exp(next())
+		valid = valid && isScale(v)
+		return v
+	}
+	for k := range m.q {
+		c, least := &m.q[k], float64(len(m.unit)-1)
+		c.concentration, c.kappa, c.dof = positive(), positive(), least+positive()
+		valid = valid && c.dof > least
+		for i, unit := range m.unit {
+			c.mean[i] = unit * next()
+			diagonal := positive()
+			c.root.Set(i, i, unit*diagonal)
+			for j := i + 1; j < len(m.unit); j++ {
+				c.root.Set(i, j, next()*diagonal*m.unit[j])
+			}
+		}
+		m.snap(c)
+	}
+	return valid
+}
+
+// Nudge shifts each mean by a little of its component's width, and each weight likewise.
+func (m *mixture) Nudge(source *rand.Rand) {
+	for k := range m.q {
+		c := &m.q[k]
+		c.concentration *= math.Exp(nudge * source.NormFloat64())
+		for i := range c.mean {
+			vec.Axpy(c.mean, nudge*source.NormFloat64()/math.Sqrt(c.dof), c.root.Row(i))
+		}
+		m.snap(c)
+	}
+	m.changed()
+}
+
+// isScale reports whether v and its reciprocal are both positive and finite.
+func isScale(v float64) bool { return v >= 0x1p-1022 && v <= 0x1p1022 }
