@@ -11,7 +11,7 @@ import (
 )
 
 func TestContinuousReferenceCases(t *testing.T) {
-	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana", "factor_graph", "ising", "spike_slab"} {
+	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana", "gaussian_mixture", "lda", "factor_graph", "ising", "spike_slab"} {
 		for _, c := range testkit.Cases(t, "[ts]*-"+family+"-*") {
 			t.Run(c.Name, func(t *testing.T) {
 				got, err := answerContinuous(t, c)
@@ -47,7 +47,7 @@ func answerContinuous(t *testing.T, c testkit.Case) (map[string]any, error) {
 			variables = append(variables, map[string]any{"name": m.Name, "mean": dist.Number(m.Mean), "sd": dist.Number(m.SD),
 				"probabilities": m.Probabilities, "inclusion": m.Inclusion})
 		}
-		return map[string]any{"log_z": posterior.LogZ.Value, "variables": variables}, nil
+		return map[string]any{"log_z": posterior.LogZ.Value, "variables": variables, "same_cluster": posterior.SameCluster}, nil
 	}
 	q, err := dist.Parse(c.Inputs[1])
 	if err != nil {

@@ -21,6 +21,10 @@ func judgeOf(p model.Problem) judge {
 		return newSpikeSlabJudge(p)
 	case *model.HierarchicalNormal:
 		return newContinuous(p, hierarchicalJudge{p})
+	case *model.GaussianMixture:
+		return mixtureJudge{p}
+	case *model.LDA:
+		return newLDAJudge(p)
 	case *model.Funnel:
 		return newContinuous(p, funnelJudge{p})
 	case *model.Banana:
