@@ -53,7 +53,7 @@ func restartsFor(p model.Problem) int {
 		affordable := max(2, 100_000/(len(p.Y)*p.Coefficients()))
 		switch {
 		case p.Likelihood.Type == model.StudentT:
-			return min(32, affordable)
+			return min(64, 16*p.Coefficients(), affordable)
 		case p.Prior.Type == model.StudentT:
 			return min(32, 3*p.Coefficients(), affordable)
 		case p.Likelihood.Type == model.Normal && p.Prior.Type == model.Normal:

@@ -47,7 +47,7 @@ func advi(name, summary string, fullRank bool, stl float64) algorithms.Algorithm
 				return nil, err
 			}
 			draws := int(drawCount.In(s))
-			return newAscent(density, newGaussian(density.Dimension(), fullRank), pathwise(density, draws, stick.In(s) != 0), adviStep, draws, s), nil
+			return newAscent(density, newGaussian(density.Dimension(), fullRank), pathwise(density, draws, stick.In(s) != 0), draws, s), nil
 		},
 	}
 }
@@ -76,21 +76,5 @@ func pathwise(density model.Density, draws int, stl bool) estimator {
 		if !stl {
 			vec.Shift(grad[d:2*d], 1, grad[d:2*d])
 		}
-	}
-}
-
-// adviStep is the paper's sequence g/(√k·(1 + √s)), for a moving mean s of g². The paper puts
-// the current g into s, which shrinks the rare large gradients most and so leaves the sds too
-// wide for ever. Here s is of the earlier gradients, and a limit that recedes with k keeps the
-// step bounded instead.
-func adviStep(k int, grad, squares []float64) {
-	decay := 1 / math.Sqrt(float64(k))
-	limit := 1 / math.Sqrt(decay)
-	for i, g := range grad {
-		if k == 1 {
-			squares[i] = boundedSquare(g)
-		}
-		grad[i] = decay * max(-limit, min(limit, g/(1+math.Sqrt(squares[i]))))
-		squares[i] = 0.1*boundedSquare(g) + 0.9*squares[i]
 	}
 }

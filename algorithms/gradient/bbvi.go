@@ -2,7 +2,6 @@ package gradient
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
@@ -15,8 +14,8 @@ import (
 const maxDrawNumbers = 1 << 25
 
 // BBVI is black-box variational inference on a product of normals: score gradients with control
-// variates, and AdaGrad. It asks for no gradient of the model, and so knows no Markov blankets
-// to Rao–Blackwellise over.
+// variates. It knows no Markov blankets to Rao–Blackwellise over. Its step sizes are ADVI's, since
+// the paper's AdaGrad never forgets the large gradients of the start.
 func BBVI() algorithms.Algorithm {
 	drawCount := drawsOption(16, 3)
 	return algorithms.Algorithm{
@@ -30,7 +29,7 @@ func BBVI() algorithms.Algorithm {
 			if err != nil {
 				return nil, err
 			}
-			return newAscent(density, newGaussian(density.Dimension(), false), score(density, draws), adaGrad, draws, s), nil
+			return newAscent(density, newGaussian(density.Dimension(), false), score(density, draws), draws, s), nil
 		},
 	}
 }
@@ -72,15 +71,6 @@ func score(density model.Density, draws int) estimator {
 				h[s] = v*v - 1
 			}
 			grad[d+j] = controlled()
-		}
-	}
-}
-
-// adaGrad divides by the root of the sum of all squared gradients so far.
-func adaGrad(_ int, grad, squares []float64) {
-	for i, g := range grad {
-		if squares[i] += boundedSquare(g); squares[i] > 0 {
-			grad[i] = max(-1, min(1, g/math.Sqrt(squares[i])))
 		}
 	}
 }

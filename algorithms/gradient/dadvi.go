@@ -59,9 +59,11 @@ func newFixedDraws(ctx context.Context, density model.Density, draws int, s algo
 		method:  optimize.LinesearchMethod{NextDirectioner: &optimize.LBFGS{Store: 15}, Linesearcher: &optimize.Bisection{}},
 		trial:   optimize.Location{X: make([]float64, 2*d), Gradient: make([]float64, 2*d)},
 	}
-	// The start is the standard normal, or a narrower one if that overflows.
-	for f.evaluateTrial(); math.IsInf(f.trial.F, 1) && f.trial.X[d] > -50; f.evaluateTrial() {
-		vec.Shift(f.trial.X[d:], -2, f.trial.X[d:])
+	// The start is the standard normal, narrowed for as long as that helps.
+	f.evaluateTrial()
+	for wider := math.Inf(1); (f.trial.F < wider || math.IsInf(f.trial.F, 1)) && f.trial.X[d] > -60; f.evaluateTrial() {
+		wider = f.trial.F
+		vec.Shift(f.trial.X[d:], -1, f.trial.X[d:])
 	}
 	if err := checkFinite(density, "the ELBO at the start", f.trial.F); err != nil {
 		return nil, err

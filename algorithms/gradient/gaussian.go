@@ -17,7 +17,7 @@ import (
 )
 
 // maxFullRank is the most variables for which a method keeps a full covariance.
-const maxFullRank = 1000
+const maxFullRank = 500
 
 // densityOf returns the density of a problem that has at most limit variables.
 func densityOf(p model.Problem, limit int) (model.Density, error) {

@@ -1,9 +1,12 @@
 package gradient
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/newton"
@@ -35,10 +38,10 @@ type laplace struct {
 	density   model.Density
 	solver    *newton.Solver
 	tolerance float64
-	// factor·factorᵀ is the covariance. When last measured, the curvature in its coordinates had
-	// the eigenvalues least to greatest.
-	factor          vec.Matrix
-	least, greatest float64
+	// factor·factorᵀ is the covariance. change is the largest relative correction that the last
+	// measurement made to it, or +Inf if the Hessian was not negative definite.
+	factor vec.Matrix
+	change float64
 	// atMode counts the steps in a row that found nothing higher.
 	atMode, work int
 }
@@ -85,16 +88,22 @@ func (l *laplace) measure() error {
 		vec.Gemv(curvature.Row(j), axes, grads[2*j])
 	}
 	vec.Scale(curvature.Data, 1/(2*step), curvature.Data)
-	var correction vec.Matrix
-	correction, l.least, l.greatest = newton.Whiten(curvature, 1e-4)
+	correction, definite := newton.Whiten(curvature, 1e-4)
 	vec.GemmTN(l.factor, 1, axes, correction, 0)
+	if l.change = math.Inf(1); definite {
+		l.change = floats.Distance(curvature.Data, linalg.Identity(d).Data, math.Inf(1))
+	}
 	return nil
 }
 
+// patience is how many measurements at the mode the covariance is given to settle.
+const patience = 20
+
+// settled reports that measuring the covariance again, at the mode, changed nothing.
+func (l *laplace) settled() bool { return l.atMode > 1 && l.change < 1e-3 }
+
 func (l *laplace) Step(ctx context.Context) (algorithms.Progress, error) {
-	// The covariance is right once measuring it again changes nothing.
-	settled := func() bool { return l.atMode > 1 && l.least > 0.999 && l.greatest < 1.001 }
-	if settled() || l.atMode > 20 {
+	if l.settled() || l.atMode > patience {
 		return algorithms.Progress{}, nil
 	}
 	if err := l.measure(); err != nil {
@@ -106,16 +115,17 @@ func (l *laplace) Step(ctx context.Context) (algorithms.Progress, error) {
 	}
 	progress := algorithms.Progress{Work: float64(l.work)}
 	l.work = 0
-	switch {
-	case err != nil:
+	if err = cmp.Or(err, checkFinite(l.density, "the covariance", vec.Dot(l.factor.Data, l.factor.Data))); err != nil {
 		return progress, err
-	case settled() || (l.atMode > 20 && l.least > 0.5 && !math.IsInf(l.greatest, 0)):
-		progress.Converged = l.tolerance > 0 && settled() && outcome == newton.Converged
-		progress.Stopped = l.tolerance > 0 && !progress.Converged
-	case l.atMode > 20 && model.Err(l.density) == nil:
+	}
+	if l.atMode > patience && l.change > 0.5 {
 		return progress, fmt.Errorf("%w: found no mode with a negative definite Hessian", algorithms.ErrDiverged)
 	}
-	return progress, checkFinite(l.density, "the covariance", vec.Dot(l.factor.Data, l.factor.Data))
+	if l.tolerance > 0 && (l.settled() || l.atMode > patience) {
+		progress.Converged = l.settled() && outcome == newton.Converged
+		progress.Stopped = !progress.Converged
+	}
+	return progress, nil
 }
 
 func (l *laplace) Approximation() dist.Distribution { return fullRank(l.solver.X, l.factor) }

@@ -49,7 +49,7 @@ type natural struct {
 
 	z, grads, slopes, excess, precision vec.Matrix
 	points, gradRows                    [][]float64
-	values, shift, move                 []float64
+	values, shift, lastShift, move      []float64
 }
 
 const leastRadius = 3
@@ -60,7 +60,7 @@ func newNatural(density model.Density, draws int, rate float64, source *rand.Ran
 		density: density, source: source, mean: make([]float64, d), root: linalg.Identity(d), rate: rate, radius: leastRadius,
 		z: vec.NewMatrix(draws, d), grads: vec.NewMatrix(draws, d), slopes: vec.NewMatrix(draws, d),
 		excess: vec.NewMatrix(d, d), precision: vec.NewMatrix(d, d),
-		values: make([]float64, draws), shift: make([]float64, d), move: make([]float64, d),
+		values: make([]float64, draws), shift: make([]float64, d), lastShift: make([]float64, d), move: make([]float64, d),
 	}
 	n.points = linalg.ToRows(n.z)
 	for s := range draws {
@@ -93,15 +93,24 @@ func (n *natural) Step(context.Context) (algorithms.Progress, error) {
 		return progress, fmt.Errorf("%w: the precision is not finite", algorithms.ErrDiverged)
 	}
 	factor.Solve(n.shift)
-	if length := linalg.Norm(n.shift); rate*length > n.radius {
-		rate, n.radius = n.radius/length, 2*n.radius
-	} else {
-		n.radius = max(leastRadius, n.radius/2)
-	}
+	rate = n.limit(rate)
 	vec.GemvT(n.move, n.root, n.shift)
 	vec.Axpy(n.mean, rate, n.move)
 	linalg.SolveLowerMatrix(factor.L, n.root)
 	return progress, checkFinite(n.density, "q", vec.Sum(n.mean), vec.Dot(n.root.Data, n.root.Data))
+}
+
+// limit shortens the mean's move to the radius, which grows while moves reach it and keep
+// their direction.
+func (n *natural) limit(rate float64) float64 {
+	allowed := n.radius / linalg.Norm(n.shift)
+	if allowed < rate && vec.Dot(n.shift, n.lastShift) > 0 {
+		n.radius *= 2
+	} else {
+		n.radius = max(leastRadius, n.radius/4)
+	}
+	copy(n.lastShift, n.shift)
+	return min(rate, allowed)
 }
 
 // estimate sets shift and excess to the mean gradient and the mean Hessian G, in z, of

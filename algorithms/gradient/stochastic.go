@@ -23,10 +23,6 @@ func drawsOption(standard, least float64) algorithms.Option {
 // An estimator sets grad to an unbiased estimate of the ELBO's gradient in q's parameters.
 type estimator func(q *gaussian, source *rand.Rand, grad []float64)
 
-// A stepRule turns the gradient of iteration k = 1, 2, … into a step of scale 1, in place.
-// It keeps what it needs of the past in memory, which starts at zero.
-type stepRule func(k int, grad, memory []float64)
-
 // ascent is stochastic gradient ascent from the standard normal. Its q is an average of the
 // iterates that favours the later ones (Shamir and Zhang 2013), which takes out the noise that
 // the last iterate carries. Noise cannot show that a point is stationary, so it never converges.
@@ -34,21 +30,20 @@ type ascent struct {
 	density  model.Density
 	q        *gaussian
 	estimate estimator
-	rule     stepRule
 	draws    int
 	source   *rand.Rand
 	// scale is zero until the first step has chosen it.
 	scale float64
 
-	iteration                         int
-	parameters, average, grad, memory []float64
+	iteration                          int
+	parameters, average, grad, squares []float64
 }
 
-func newAscent(density model.Density, q *gaussian, estimate estimator, rule stepRule, draws int, s algorithms.Settings) *ascent {
+func newAscent(density model.Density, q *gaussian, estimate estimator, draws int, s algorithms.Settings) *ascent {
 	n := q.size()
 	return &ascent{
-		density: density, q: q, estimate: estimate, rule: rule, draws: draws, source: rng.New(s.Seed, rng.Fit), scale: stepOption.In(s),
-		parameters: make([]float64, n), average: make([]float64, n), grad: make([]float64, n), memory: make([]float64, n),
+		density: density, q: q, estimate: estimate, draws: draws, source: rng.New(s.Seed, rng.Fit), scale: stepOption.In(s),
+		parameters: make([]float64, n), average: make([]float64, n), grad: make([]float64, n), squares: make([]float64, n),
 	}
 }
 
@@ -72,7 +67,7 @@ func (a *ascent) advance() error {
 		return err
 	}
 	a.iteration++
-	a.rule(a.iteration, a.grad, a.memory)
+	a.normalise()
 	vec.Axpy(a.parameters, a.scale, a.grad)
 	weight := 4 / float64(a.iteration+3)
 	vec.Scale(a.average, 1-weight, a.average)
@@ -104,7 +99,7 @@ func (a *ascent) chooseScale(ctx context.Context) (work int, err error) {
 		a.iteration = 0
 		clear(a.parameters)
 		clear(a.average)
-		clear(a.memory)
+		clear(a.squares)
 	}
 	a.scale = chosen
 	return work, checkFinite(a.density, "the ELBO at every step size", best)
@@ -132,5 +127,19 @@ func drawNormals(z []float64, source *rand.Rand) {
 	}
 }
 
-// boundedSquare is g², held in range so that one wild gradient is forgotten in time.
-func boundedSquare(g float64) float64 { return min(g*g, 1e300) }
+// normalise turns the gradient into a step of scale 1, by ADVI's sequence g/(√k·(1 + √s)) for a
+// moving mean s of g². The paper puts the current g into s, which shrinks the rare large gradients
+// most and so leaves the sds too wide for ever. Here s is of the earlier gradients, and a limit
+// that recedes with k keeps the step bounded instead.
+func (a *ascent) normalise() {
+	decay := 1 / math.Sqrt(float64(a.iteration))
+	limit := 1 / math.Sqrt(decay)
+	for i, g := range a.grad {
+		square := min(g*g, 1e300) // in range, so that one wild gradient is forgotten in time
+		if a.iteration == 1 {
+			a.squares[i] = square
+		}
+		a.grad[i] = decay * max(-limit, min(limit, g/(1+math.Sqrt(a.squares[i]))))
+		a.squares[i] = 0.1*square + 0.9*a.squares[i]
+	}
+}

@@ -165,7 +165,7 @@ func (t *integratedTerms) metric() func([]float64) {
 	for k, sd := range t.sd {
 		vec.Scale(curvature.Row(k), -sd, curvature.Row(k))
 	}
-	w, _, _ := newton.Whiten(curvature, 1e-10)
+	w, _ := newton.Whiten(curvature, 1e-10)
 	for k, sd := range t.sd {
 		vec.Scale(w.Row(k), sd, w.Row(k))
 	}

@@ -97,7 +97,7 @@ func (r *run) leap() bool {
 	d, before := factor.Rows, r.solver.Value
 	curvature, target := vec.NewMatrix(d, d), vec.NewMatrix(d, d)
 	vec.GemmTN(curvature, -1, factor, r.stretch, 0)
-	correction, _, _ := newton.Whiten(curvature, 1e-2)
+	correction, _ := newton.Whiten(curvature, 1e-2)
 	vec.Gemm(target, 1, factor, correction, 0)
 	direction := slices.Clone(r.solver.Grad)
 	newton.Spread(target)(direction[:d])

@@ -81,6 +81,9 @@ func (s *Solver) direction(ctx context.Context, tolerance float64) (direction []
 		if promised <= tolerance {
 			share = 1e-8
 		}
+		if !Finite(size) {
+			break
+		}
 		if size <= max(share*initial, tolerance*1e-14) {
 			return direction, true
 		}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
@@ -55,32 +56,34 @@ func Widths(d model.Density, u []float64) []float64 {
 	return widths
 }
 
-// Whiten returns W = V·|Λ|^(−1/2) for the symmetric part V·Λ·Vᵀ of a curvature matrix, so that
-// W·Wᵀ is a positive definite inverse, with the least and the greatest eigenvalue. Eigenvalues
-// count as at least floor. A matrix that is not finite gives the identity, and NaN for both.
-func Whiten(curvature vec.Matrix, floor float64) (w vec.Matrix, least, greatest float64) {
-	n := curvature.Rows
-	w, symmetric := vec.NewMatrix(n, n), mat.NewSymDense(n, nil)
-	for i := range n {
-		w.Set(i, i, 1)
-		for j := range i + 1 {
-			symmetric.SetSym(i, j, (curvature.At(i, j)+curvature.At(j, i))/2)
+// Whiten returns a W for which W·Wᵀ is a positive definite inverse of the symmetric part of a
+// curvature matrix, and reports whether that part is itself definite. If it is not, or is
+// nearly singular, its eigenvalues count by their size and as at least floor. A matrix that is
+// not finite gives the identity.
+func Whiten(curvature vec.Matrix, floor float64) (w vec.Matrix, definite bool) {
+	n, symmetric := curvature.Rows, curvature.Transposed()
+	vec.Add(symmetric.Data, symmetric.Data, curvature.Data)
+	vec.Scale(symmetric.Data, 0.5, symmetric.Data)
+	if factor, ok := linalg.NewCholesky(symmetric); ok {
+		if w = linalg.InverseLower(factor.L).Transposed(); vec.Dot(w.Data, w.Data)*floor < float64(n) {
+			return w, true
 		}
 	}
+	w = linalg.Identity(n)
 	var eigen mat.EigenSym
-	if !Finite(vec.Sum(curvature.Data)) || !eigen.Factorize(symmetric, true) {
-		return w, math.NaN(), math.NaN()
+	if !Finite(vec.Sum(symmetric.Data)) || !eigen.Factorize(mat.NewSymDense(n, symmetric.Data), true) {
+		return w, false
 	}
-	eigen.VectorsTo(mat.NewDense(n, n, w.Data))
+	eigen.VectorsTo(linalg.Dense(w))
 	values := eigen.Values(nil)
-	least, greatest = values[0], values[n-1]
+	definite = values[0] > 0
 	for j, v := range values {
 		values[j] = 1 / math.Sqrt(max(math.Abs(v), floor))
 	}
 	for i := range n {
 		vec.Mul(w.Row(i), w.Row(i), values)
 	}
-	return w, least, greatest
+	return w, definite
 }
 
 // Spread returns the metric that multiplies by W·Wᵀ.
