@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 
@@ -35,6 +36,19 @@ func Load(path string) (*Results, error) {
 	}
 	r.Rank()
 	return r, nil
+}
+
+// Replaceable returns the results at path, or nil if there is nothing there to lose. A file
+// that holds anything else is an error.
+func Replaceable(path string) (*Results, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil, nil
+	}
+	earlier, err := Load(path)
+	if err != nil {
+		return nil, fmt.Errorf("will not overwrite a file that does not hold results: %w", err)
+	}
+	return earlier, nil
 }
 
 func (r *Results) validate() error {

@@ -1,11 +1,6 @@
 package record
 
-import (
-	"strings"
-	"unicode"
-
-	"github.com/vibench/vibench/dist"
-)
+import "github.com/vibench/vibench/dist"
 
 // KLRun is one KL method on one pair of distributions, over repeats with different seeds.
 type KLRun struct {
@@ -31,15 +26,4 @@ type KLRun struct {
 	Coverage dist.Number `json:"coverage"`
 	// Seconds is for one estimate.
 	Seconds float64 `json:"seconds"`
-}
-
-// BenchmarkKey is one key=value part of a benchmark's name, in which nothing of the value can
-// be taken for the syntax of the Go benchmark format.
-func BenchmarkKey(key, value string) string {
-	return key + "=" + strings.Map(func(r rune) rune {
-		if r == '/' || unicode.IsSpace(r) || !unicode.IsGraphic(r) {
-			return '_'
-		}
-		return r
-	}, value)
 }

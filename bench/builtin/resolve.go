@@ -1,0 +1,156 @@
+package builtin
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/vibench/vibench/algorithms/catalog"
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/model/read"
+)
+
+// DefaultSeed is the first seed of a suite that names none.
+const DefaultSeed = 1
+
+// Load makes one suite of built-in problems and suites, problem files and suite files. The
+// options go to the problem files.
+func Load(options read.Options, names ...string) (bench.Suite, error) {
+	whole := bench.Suite{Seed: DefaultSeed}
+	suiteFiles, problemFiles := 0, 0
+	var cases []bench.Case
+	var sources []string
+	for _, name := range names {
+		var part bench.Suite
+		var err error
+		switch {
+		case !isFile(name):
+			part, err = named(name)
+		case isSuiteFile(name):
+			if suiteFiles++; suiteFiles > 1 {
+				return whole, fmt.Errorf("%s: give one suite file at a time, since each has its own settings", name)
+			}
+			part, err = readSuite(name)
+			part.KLMethods = slices.Concat(whole.KLMethods, part.KLMethods)
+			whole = part
+		default:
+			problemFiles++
+			var p model.Problem
+			p, err = read.Problem(name, options)
+			part.Cases = bench.Problems(p)
+		}
+		if err != nil {
+			return whole, err
+		}
+		for _, c := range part.Cases {
+			cases, sources = append(cases, c), append(sources, name)
+		}
+		if part.KLMethods != nil {
+			whole.KLMethods = catalog.KLMethods()
+		}
+	}
+	if problemFiles == 0 && !reflect.ValueOf(options).IsZero() {
+		return whole, errOptionsWithoutFile
+	}
+	if whole.Cases = distinct(cases, sources); len(names) == 1 {
+		whole.Name = cmp.Or(whole.Name, filepath.Base(names[0]))
+	}
+	return whole, nil
+}
+
+var errOptionsWithoutFile = check.Errorf("", "flags such as --evidence, --family and --response go with a problem file, and none was given")
+
+// distinct drops a problem that was named twice, and calls files of one name by their paths.
+func distinct(cases []bench.Case, sources []string) []bench.Case {
+	type origin struct{ name, file string }
+	seen, uses := make(map[origin]bool), make(map[string]int)
+	var kept []bench.Case
+	var files []string
+	for i, c := range cases {
+		o := origin{name: c.Name()}
+		if isFile(sources[i]) {
+			o.file = filepath.ToSlash(filepath.Clean(sources[i]))
+		}
+		if !seen[o] || o.file != "" && isSuiteFile(o.file) {
+			kept, files = append(kept, c), append(files, o.file)
+			uses[o.name]++
+		}
+		seen[o] = true
+	}
+	for i, c := range kept {
+		if uses[c.Name()] > 1 && files[i] != "" && !isSuiteFile(files[i]) {
+			c.Problem.Info().Name = files[i]
+		}
+	}
+	return kept
+}
+
+// LoadProblem returns one built-in problem, or reads one problem file.
+func LoadProblem(name string, options read.Options) (model.Problem, error) {
+	if _, isSuite := findSuite(name); isSuite || isFile(name) && isSuiteFile(name) {
+		return nil, fmt.Errorf("%s is a suite, and this command takes one problem; `vibench report` takes suites", name)
+	}
+	suite, err := Load(options, name)
+	if err != nil {
+		return nil, err
+	}
+	return suite.Cases[0].Problem, nil
+}
+
+// isFile goes by the name alone, so that a stray file cannot shadow a built-in problem.
+func isFile(name string) bool {
+	extension := strings.TrimLeft(filepath.Ext(name), ".0123456789")
+	return extension != "" || strings.ContainsAny(name, `/\`)
+}
+
+// named returns the built-in suite of that name, or a suite of the one built-in problem.
+func named(name string) (bench.Suite, error) {
+	suite, isSuite := findSuite(name)
+	if !isSuite {
+		names := Names()
+		if !slices.Contains(names, name) {
+			return bench.Suite{}, unknownName(name, names)
+		}
+		suite = Suite{lines: []string{name}}
+	}
+	result := bench.Suite{Name: name}
+	if suite.kl {
+		result.KLMethods = catalog.KLMethods()
+	}
+	for _, m := range suite.members() {
+		field, err := bench.Lookup(m.field...)
+		if err != nil {
+			return result, err
+		}
+		result.Cases = append(result.Cases, bench.Case{Problem: m.problem.New(), Series: m.problem.series, Entrants: field})
+	}
+	return result, nil
+}
+
+func unknownName(name string, names []string) error {
+	if _, err := os.Stat(name); err == nil {
+		return fmt.Errorf("%s: a problem file needs an extension that gives its format: .json, .uai, .bif or .csv", name)
+	}
+	if check.Nearest(name, names) == "" {
+		return fmt.Errorf("%.80q is not a built-in problem or suite, nor a .json, .uai, .bif or .csv file; see `vibench list`", name)
+	}
+	return check.Unknown("", "problem or suite", name, names)
+}
+
+// Names lists the built-in suites and problems.
+func Names() []string {
+	var names []string
+	for _, s := range Suites() {
+		names = append(names, s.Name)
+	}
+	for _, p := range Problems() {
+		names = append(names, p.Name)
+	}
+	return names
+}

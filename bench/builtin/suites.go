@@ -1,0 +1,105 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+)
+
+// Suite is a built-in suite.
+type Suite struct {
+	Name, Summary string
+	// lines each hold a problem's name, or a prefix and *, and then its field of algorithms.
+	// A line with no algorithms races all that apply.
+	lines []string
+	// kl adds the race of the KL methods.
+	kl bool
+}
+
+// Suites lists the built-in suites.
+func Suites() []Suite {
+	return []Suite{
+		{Name: "quick", Summary: "one problem of each kind, with the methods that people choose between", lines: []string{
+			"grid-j0.5 cavi cavi-parallel auto tree bp moment-matched",
+			"constraints cavi auto tree",
+			"gaussian-r0.9 cavi cavi-accelerated advi advi-fullrank moment-matched",
+			"regression cavi cavi-factorized advi laplace",
+			"mixture cavi auto svi",
+			"lda cavi auto svi",
+			"logistic cavi auto advi ngvi jaakkola-jordan laplace",
+			"spike-slab-r0.95 cavi auto moment-matched",
+			"eight-schools cavi auto advi advi-fullrank",
+			"banana cavi freeform advi moment-matched",
+		}},
+		{Name: "graphs", Summary: "grids, chains, trees and dense graphs, across coupling strengths", lines: []string{
+			"grid-j* cavi auto tree bp", "chain-j* cavi auto tree bp", "tree-j* cavi auto tree bp", "dense-j* cavi auto tree bp", "potts", "constraints",
+		}},
+		{Name: "conjugate", Summary: "Gaussians across correlations, and conjugate regressions", lines: []string{
+			"gaussian-r* cavi cavi-parallel cavi-accelerated advi advi-fullrank moment-matched", "gaussian-2d", "normal-gamma", "regression",
+		}},
+		{Name: "hard-marginal", Summary: "mixtures and topic models, whose evidence is a sum over assignments", lines: []string{
+			"mixture", "mixture-overlap", "mixture-k4", "lda", "lda-k3",
+		}},
+		{Name: "complex-likelihood", Summary: "generalised linear models", lines: []string{
+			"logistic", "logistic-2d", "probit", "poisson", "robust", "normal-sigma",
+		}},
+		{Name: "complex-prior", Summary: "spike and slab, hierarchies, the funnel and the banana", lines: []string{
+			"spike-slab-r*", "eight-schools*", "funnel*", "banana",
+		}},
+		{Name: "traps", Summary: "problems that defeat popular libraries' default settings", lines: []string{
+			"trap-early-stop cavi auto advi", "trap-large-units cavi auto advi dadvi", "trap-small-units cavi auto",
+			"trap-saddle cavi cavi-parallel auto bp", "trap-many-optima cavi cavi-multistart auto", "trap-overflow cavi auto",
+			"trap-diagnostic cavi auto advi laplace",
+		}},
+		{Name: "large", Summary: "real sizes, most of them ranked by ELBO", lines: []string{
+			"grid-20x20 cavi auto", "grid-300x300", "mixture-100k", "lda-2k", "logistic-10k", "spike-slab-5k",
+		}},
+		{Name: "kl", Summary: "the KL methods against known divergences, by dimension and sample size", kl: true},
+		{Name: "gate", Summary: "every algorithm and every family once or more; the default of the gate", kl: true, lines: []string{
+			"grid-j0.5", "dense-j1 cavi auto", "constraints", "trap-saddle cavi auto",
+			"gaussian-r0.6 cavi cavi-random cavi-parallel cavi-accelerated auto advi advi-stl advi-fullrank ngvi dadvi laplace",
+			"regression cavi cavi-factorized auto svi",
+			"mixture cavi cavi-accelerated cavi-annealed auto svi", "lda cavi auto",
+			"logistic cavi auto advi bbvi dadvi ngvi jaakkola-jordan laplace", "poisson cavi auto", "probit cavi auto", "robust cavi auto",
+			"normal-sigma cavi auto", "trap-large-units auto",
+			"spike-slab-r0.95 cavi cavi-multistart auto", "eight-schools* cavi auto", "funnel cavi auto", "banana cavi auto freeform",
+		}},
+	}
+}
+
+// member is a problem of a suite, with the names of its field.
+type member struct {
+	problem Problem
+	field   []string
+}
+
+func (s Suite) members() []member {
+	var members []member
+	problems := Problems()
+	for _, line := range s.lines {
+		words := strings.Fields(line)
+		prefix, isPrefix := strings.CutSuffix(words[0], "*")
+		for _, p := range problems {
+			if p.Name == prefix || isPrefix && strings.HasPrefix(p.Name, prefix) {
+				members = append(members, member{p, words[1:]})
+			}
+		}
+	}
+	return members
+}
+
+// Problems names the suite's problems.
+func (s Suite) Problems() []string {
+	names := []string{}
+	for _, m := range s.members() {
+		names = append(names, m.problem.Name)
+	}
+	return names
+}
+
+func findSuite(name string) (Suite, bool) {
+	suites := Suites()
+	if i := slices.IndexFunc(suites, func(s Suite) bool { return s.Name == name }); i >= 0 {
+		return suites[i], true
+	}
+	return Suite{}, false
+}

@@ -1,0 +1,111 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/nudge"
+	"github.com/vibench/vibench/internal/rng"
+)
+
+// Fit runs an entrant once, and scores where it ends. It returns the run's q, or nil if the run
+// did not finish.
+func (r *Referee) Fit(ctx context.Context, e Entrant, seed uint64, budget Budget) (record.Run, dist.Distribution) {
+	return r.fit(ctx, e, seed, budget, &tracer{next: math.MaxInt}, true)
+}
+
+// trace is Fit with a convergence curve.
+func (r *Referee) trace(ctx context.Context, e Entrant, seed uint64, budget Budget, diagnostics bool) (record.Run, dist.Distribution) {
+	spacing := 1.2
+	if r.size.large() {
+		spacing = 2 // a score may cost as much as several steps
+	}
+	return r.fit(ctx, e, seed, budget, &tracer{next: 1, spacing: spacing}, diagnostics)
+}
+
+func (r *Referee) fit(ctx context.Context, e Entrant, seed uint64, budget Budget, t *tracer, diagnostics bool) (record.Run, dist.Distribution) {
+	t.score = func(q dist.Distribution) (dist.Estimate, error) { return r.judge.ELBO(ctx, q) }
+	if e.MarginalsOnly {
+		t.next = math.MaxInt
+		t.score = func(dist.Distribution) (dist.Estimate, error) { return dist.Estimate{Value: math.NaN()}, nil }
+	}
+	var outcome Outcome
+	if e.oracle {
+		outcome = r.project(t)
+	} else {
+		outcome = Drive(ctx, r.Problem, e, seed, budget, t)
+	}
+	run := record.Run{
+		Problem: Case{Problem: r.Problem}.Name(), Algorithm: e.Name, Seed: seed, Status: outcome.Status,
+		Score: record.Unscored(), ReportedELBO: dist.Number(outcome.ReportedELBO), Iterations: outcome.Iterations,
+		Work: outcome.Work, Seconds: outcome.Elapsed.Seconds(), Startup: outcome.Startup.Seconds(),
+	}
+	err := outcome.Err
+	if err == nil {
+		if run.Score, err = r.scoreWith(ctx, outcome.Q, t.last, diagnostics); err == nil {
+			run.Trace = t.points
+			return run, outcome.Q
+		}
+		run.Status, run.Score = record.Failed, record.Unscored()
+	}
+	run.Message = err.Error()
+	return run, nil
+}
+
+// project is the oracle's run.
+func (r *Referee) project(t *tracer) Outcome {
+	outcome := Outcome{Status: record.Skipped, ReportedELBO: math.NaN(), Err: algorithms.Unsupported("it needs the exact moments")}
+	if r.Posterior != nil && r.Posterior.Projection != nil {
+		outcome.Status, outcome.Q = record.Converged, r.Posterior.Projection
+		if outcome.Err = t.Observe(outcome); outcome.Err != nil {
+			outcome.Status = record.Failed
+		}
+	}
+	return outcome
+}
+
+// tracer scores a run at geometrically spaced iterations, and at its end.
+type tracer struct {
+	score   func(dist.Distribution) (dist.Estimate, error)
+	next    int
+	spacing float64
+	points  []record.Checkpoint
+	last    dist.Estimate
+}
+
+func (t *tracer) Wants(iterations int) bool { return iterations >= t.next }
+
+func (t *tracer) Observe(o Outcome) (err error) {
+	if t.last, err = t.score(o.Q); err != nil {
+		return fmt.Errorf("malformed q at iteration %d: %w", o.Iterations, err)
+	}
+	t.points = append(t.points, record.Checkpoint{Iteration: o.Iterations, Work: o.Work, Seconds: o.Elapsed.Seconds(), ELBO: dist.Number(t.last.Value)})
+	t.next = int(t.spacing * float64(o.Iterations))
+	return nil
+}
+
+// slack is a rise of the ELBO that a run which claims convergence could have had by going on.
+// Where the family has one optimum that is the whole way there; elsewhere the run may be at
+// another optimum, and only a rise that local steps really attain counts against it.
+func (r *Referee) slack(ctx context.Context, run *record.Run, q dist.Distribution, best record.Best) float64 {
+	short := float64(best.ELBO - run.ELBO)
+	if run.ErrorKind == dist.StandardError && r.Truth.ErrorKind != dist.StandardError || !run.ELBO.Finite() || short <= record.FarFromStationary {
+		return 0
+	}
+	if best.Proven {
+		return short
+	}
+	score := func(q dist.Distribution) float64 {
+		elbo, err := r.judge.ELBO(ctx, q)
+		if err != nil {
+			return math.NaN()
+		}
+		return elbo.Value
+	}
+	directions := max(1, min(40, 200_000/r.size.pass))
+	return nudge.Climb(q, score, directions, rng.New(r.seed, rng.Score))
+}

@@ -1,0 +1,247 @@
+// Package gate decides whether a race is worse than a baseline. It compares only what does not
+// depend on the machine: accuracy, work and status. Package timegate compares times.
+package gate
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/store"
+)
+
+// Version is the format of a Baseline.
+const Version = 1
+
+// SampledSeeds is the default number of paired seeds for a sampled method.
+const SampledSeeds = 20
+
+// Baseline is the accepted state of a race. It holds no times, and is written one row a line.
+type Baseline struct {
+	Version  int             `json:"vibench_baseline"`
+	Settings record.Settings `json:"settings"`
+	Problems []Problem       `json:"problems"`
+	Rows     []Row           `json:"rows"`
+}
+
+// Problem pins the data that a baseline was made for.
+type Problem struct {
+	Name        string `json:"name"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Metric is what a row's accuracy is measured in.
+type Metric string
+
+// The metrics. Lower is better in all but ELBO.
+const (
+	KL            Metric = "kl"
+	ELBO          Metric = "elbo"           // where log Z is unknown or only estimated
+	MarginalError Metric = "marginal_error" // for a method with no q
+	RMSError      Metric = "rms_error"      // for a KL method
+)
+
+// Row is one algorithm on one problem, with one value a seed.
+type Row struct {
+	Problem   string `json:"problem"`
+	Algorithm string `json:"algorithm"`
+	// Status is that of the seed that ended worst.
+	Status record.Status `json:"status"`
+	Metric Metric        `json:"metric,omitempty"`
+	Values []dist.Number `json:"values,omitempty"`
+	// Work is what each seed took to reach its target, an ELBO that the baseline fixes. A row
+	// with one target has it for all seeds; a row with none counts the whole run.
+	Work    []float64 `json:"work,omitempty"`
+	Targets []float64 `json:"target_elbo,omitempty"`
+}
+
+type key struct{ problem, algorithm string }
+
+func (r Row) key() key { return key{r.Problem, r.Algorithm} }
+
+// entry is a row of the current race, with what the comparison needs beside it.
+type entry struct {
+	Row
+	runs    []*record.Run
+	kl      *record.KLRun
+	sampled bool
+	// fault says why the row can neither pass nor be accepted.
+	fault string
+}
+
+// How far below a baseline's ELBO its targets lie, in nats: outside the noise of its kind.
+const (
+	deterministicMargin = record.Target
+	sampledMargin       = 0.1
+)
+
+// entries lists what the gate reads of a race: no oracles and no peers.
+func entries(results *record.Results) []entry {
+	var list []entry
+	for _, rows := range results.Rows() {
+		for _, row := range rows {
+			if !row.Oracle && len(row.Runs) > 0 {
+				list = append(list, fitEntry(row))
+			}
+		}
+	}
+	for i, run := range results.KL {
+		if run.Peer {
+			continue
+		}
+		e := entry{kl: &results.KL[i], sampled: run.Repeats > 1, Row: Row{
+			Problem: "kl:" + run.Pair, Algorithm: run.Method, Status: run.Status, Metric: RMSError, Values: []dist.Number{run.RMSError},
+		}}
+		if run.Samples > 0 {
+			e.Algorithm += ":samples=" + strconv.Itoa(run.Samples)
+		}
+		if !run.Status.Finished() || !run.RMSError.Finite() {
+			e.fault = fmt.Sprintf("%s with an error of %v %s", run.Status, run.RMSError, run.Message)
+		}
+		list = append(list, e)
+	}
+	return list
+}
+
+var severity = []record.Status{record.Converged, record.OutOfBudget, record.Skipped, record.Diverged, record.Failed}
+
+func fitEntry(row record.Row) entry {
+	worst := slices.MaxFunc(row.Runs, func(a, b *record.Run) int {
+		return slices.Index(severity, a.Status) - slices.Index(severity, b.Status)
+	})
+	e := entry{Row: Row{Problem: row.Problem.Name, Algorithm: row.Name, Status: worst.Status}, runs: row.Runs, sampled: row.Sampled}
+	switch {
+	case len(row.Runs) < row.Seeds:
+		e.fault = fmt.Sprintf("only %d of its %d seeds were run", len(row.Runs), row.Seeds)
+	case worst.Status == record.Diverged || worst.Status == record.Failed:
+		e.fault = fmt.Sprintf("%s at seed %d: %s", worst.Status, worst.Seed, worst.Message)
+	}
+	if e.fault != "" || !worst.Status.Finished() {
+		return e
+	}
+	e.Metric = metricOf(row)
+	for _, run := range row.Runs {
+		value := map[Metric]dist.Number{KL: run.KL, ELBO: run.ELBO, MarginalError: run.MarginalError}[e.Metric]
+		if e.Metric != "" && !value.Finite() {
+			e.fault = fmt.Sprintf("its %s at seed %d is %v", e.Metric, run.Seed, value)
+		}
+		e.Values = append(e.Values, value)
+	}
+	return e
+}
+
+// metricOf is empty for a method with no q on a problem with no truth; only its status and its
+// work are then gated.
+func metricOf(row record.Row) Metric {
+	first, truth := row.Runs[0], row.Problem.Truth
+	switch {
+	case first.ELBO.Known() && truth != nil && truth.Error <= tolerance:
+		return KL
+	case first.ELBO.Known():
+		return ELBO
+	case first.MarginalError.Known():
+		return MarginalError
+	}
+	return ""
+}
+
+// accepted is the entry as a baseline keeps it: with targets, and rounded so that the last bits,
+// which depend on the processor, stay out of the file.
+func (e entry) accepted() Row {
+	row := e.Row
+	row.Values = nil
+	if e.Metric != "" {
+		for _, value := range e.Values {
+			row.Values = append(row.Values, dist.Number(round(float64(value), e.Metric)))
+		}
+	}
+	if e.Metric == KL || e.Metric == ELBO {
+		for _, run := range e.runs {
+			row.Targets = append(row.Targets, math.Floor((float64(run.ELBO)-deterministicMargin)*1e5)/1e5)
+		}
+		if e.sampled {
+			row.Targets = []float64{math.Floor((slices.Min(row.Targets)-sampledMargin)*1e3) / 1e3}
+		}
+	}
+	row.Work = e.work(row.Targets)
+	return row
+}
+
+// work is each seed's work to its target, or its whole work if it never got there.
+func (e entry) work(targets []float64) []float64 {
+	if !e.Status.Finished() {
+		return nil
+	}
+	var work []float64
+	for s, run := range e.runs {
+		spent := run.Work
+		if len(targets) > 0 {
+			if point, ok := run.Reached(targets[min(s, len(targets)-1)]); ok {
+				spent = point.Work
+			}
+		}
+		work = append(work, math.Round(spent*1e3)/1e3)
+	}
+	return work
+}
+
+func round(value float64, metric Metric) float64 {
+	format, digits := byte('f'), 8
+	if metric == RMSError {
+		format, digits = 'e', 3
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, format, digits, 64), 64)
+	return rounded + 0
+}
+
+// Save replaces the file at path, all at once.
+func (b *Baseline) Save(path string) error {
+	return store.Replace(path, func(w io.Writer) error { return store.WriteLines(w, b) })
+}
+
+// Load reads a baseline.
+func Load(path string) (*Baseline, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	b := new(Baseline)
+	if err = store.Decode(data, "vibench_baseline", Version, b); err == nil {
+		err = b.validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return b, nil
+}
+
+func (b *Baseline) validate() error {
+	seen := make(map[key]bool)
+	for i, row := range b.Rows {
+		var cause string
+		switch finished := row.Status.Finished(); {
+		case seen[row.key()]:
+			cause = "it stands twice"
+		case !finished && row.Status != record.Skipped:
+			cause = fmt.Sprintf("status %q cannot be accepted", row.Status)
+		case !slices.Contains([]Metric{"", KL, ELBO, MarginalError, RMSError}, row.Metric):
+			cause = fmt.Sprintf("there is no metric %q", row.Metric)
+		case slices.ContainsFunc(row.Values, func(v dist.Number) bool { return !v.Finite() }):
+			cause = "a value is not finite"
+		case finished && row.Metric != "" && len(row.Values) == 0:
+			cause = "it has no values"
+		case finished && row.Metric != RMSError && (len(row.Work) == 0 || row.Metric != "" && len(row.Work) != len(row.Values)):
+			cause = "it needs one figure of work a seed"
+		}
+		if cause != "" {
+			return fmt.Errorf("rows[%d], %q on %q: %s", i, row.Algorithm, row.Problem, cause)
+		}
+		seen[row.key()] = true
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+)
+
+const (
+	// tolerance, in nats, is well above what a stopping rule or another processor's rounding
+	// moves a result by; relativeTolerance is the same for the rounding of a huge ELBO.
+	tolerance         = 1e-6
+	relativeTolerance = 1e-12
+	// workTolerance is the ratio of work that counts as a change.
+	workTolerance = 1.1
+	// falseAlarmRate is shared out among all sampled rows (Bonferroni). It is half of the 1 in
+	// 100 that is promised, because KL over seeds is not normal.
+	falseAlarmRate = 0.005
+	power          = 0.95
+)
+
+// change is the result of a test on losses, where a positive loss is for the worse.
+type change struct {
+	outcome          Outcome
+	size, detectable float64
+}
+
+// exactly is for a deterministic method: any one seed past the floor counts.
+func exactly(losses []float64, floor float64) change {
+	switch worst, best := slices.Max(losses), slices.Min(losses); {
+	case worst > floor:
+		return change{Regressed, worst, floor}
+	case best < -floor:
+		return change{Improved, best, floor}
+	}
+	return change{Unchanged, 0, floor}
+}
+
+// pairedAt returns a one-sided paired t-test, at that level, of whether the mean loss is past
+// the floor. While code uses its random numbers as before, pairing cancels the noise.
+func pairedAt(level float64) func(losses []float64, floor float64) change {
+	return func(losses []float64, floor float64) change {
+		n := float64(len(losses))
+		if n < 2 {
+			return exactly(losses, floor)
+		}
+		size, sd := stat.MeanStdDev(losses, nil)
+		t := distuv.StudentsT{Sigma: 1, Nu: n - 1}
+		standardError := sd / math.Sqrt(n)
+		threshold := floor + t.Quantile(1-level)*standardError
+		c := change{Unchanged, size, threshold + t.Quantile(power)*standardError}
+		switch {
+		case size > threshold:
+			c.outcome = Regressed
+		// A few seeds that go far wrong swell the spread as much as the mean, and so hide from
+		// the t-test. If noise is to blame, losses are symmetric about 0; the sign test sees
+		// when they are not.
+		case signTest(losses, floor) < level:
+			c.outcome = Regressed
+		case size < -threshold:
+			c.outcome = Improved
+		}
+		return c
+	}
+}
+
+// signTest is the chance of so many losses past the floor, among all that are beyond it either
+// way, if worse and better were equally likely.
+func signTest(losses []float64, floor float64) float64 {
+	var worse, moved float64
+	for _, loss := range losses {
+		if loss > floor {
+			worse++
+		}
+		if math.Abs(loss) > floor {
+			moved++
+		}
+	}
+	if worse == 0 {
+		return 1
+	}
+	return distuv.Binomial{N: moved, P: 0.5}.Survival(worse - 1)
+}
+
+// klMethodChange compares root mean square errors. For a sampled method the ratio of their
+// squares is F-distributed when nothing has changed.
+func klMethodChange(was float64, run *record.KLRun, level float64) change {
+	is, floor, factor := float64(run.RMSError), 0.0, 1.01
+	if run.Truth.Finite() {
+		floor = 1e-7 * math.Abs(float64(run.Truth))
+	}
+	if n := float64(run.Repeats); n > 1 {
+		factor = math.Sqrt(distuv.F{D1: n, D2: n}.Quantile(1 - level))
+	}
+	c := change{Unchanged, is - was, was*(factor-1) + floor}
+	if is > was*factor+floor {
+		c.outcome = Regressed
+	} else if was > is*factor+floor {
+		c.outcome = Improved
+	}
+	return c
+}
+
+// mean is unknown for no values.
+func mean[T ~float64](values []T) dist.Number {
+	var sum T
+	for _, v := range values {
+		sum += v
+	}
+	return dist.Number(float64(sum) / float64(len(values)))
+}
