@@ -1,0 +1,23 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/reports"
+)
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:       "list [problems|suites|algorithms|kl|laws]",
+		Short:     "List the built-in problems, suites, algorithms, KL methods and laws",
+		Example:   "  vibench list\n  vibench list algorithms --format json",
+		ValidArgs: reports.ListingParts,
+		Args:      cobra.OnlyValidArgs,
+	}
+	format := formatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		listing := reports.List(args...)
+		return format.write(cmd, listing, listing.Page)
+	}
+	return cmd
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/builtin"
+	"github.com/vibench/vibench/internal/units"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/model/read"
+	"github.com/vibench/vibench/truth"
+)
+
+// problemFlags say how to read problems and how hard the judge may work.
+type problemFlags struct {
+	options   read.Options
+	maxMemory units.Bytes
+	seed      *uint64
+	programs
+}
+
+func (p *problemFlags) add(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &p.options
+	flags.SortFlags = false
+	p.seed, p.maxMemory = computeFlags(cmd), truth.DefaultMaxMemory
+	flags.Var(&p.maxMemory, "max-memory", "most memory for the exact answer")
+	p.addModelFlag(cmd)
+	flags.StringVar(&o.Evidence, "evidence", "", "`file` of observed states, for a .uai or .bif")
+	flags.StringVar(&o.Family, "family", "", "CSV: linear_regression, glm, spike_slab, gaussian_mixture or hierarchical_normal")
+	flags.StringVar(&o.Likelihood, "likelihood", "", "CSV: logistic, probit, poisson, student_t or normal; implies --family glm")
+	flags.StringVar(&o.Response, "response", "", "CSV: the `column` to explain (default: y, or else the last)")
+	flags.StringSliceVar(&o.Columns, "columns", nil, "CSV: the predictors (default: all other columns)")
+	flags.StringSliceVar(&o.Drop, "drop", nil, "CSV: columns to leave out")
+	flags.BoolVar(&o.NoIntercept, "no-intercept", false, "CSV: add no intercept")
+	flags.BoolVar(&o.DropMissing, "drop-missing", false, "CSV: leave out rows that lack a usable value, and say which")
+	flags.BoolVar(&o.Standardize, "standardize", false, "CSV: give each predictor mean 0 and sd 1")
+	flags.StringVar(&o.Decimal, "decimal", "", "CSV: the decimal `mark`, where the file leaves it open")
+	flags.IntVar(&o.Components, "components", 0, "CSV: components of a mixture (default 2)")
+	flags.Func("prior", "CSV: `key=value` to change the prior, such as sd=2.5 or type=flat; repeatable", p.setPrior)
+	complete(cmd, "family", []string{"linear_regression", "glm", "spike_slab", "gaussian_mixture", "hierarchical_normal"})
+	complete(cmd, "likelihood", []string{model.Logistic, model.Probit, model.Poisson, model.StudentT, model.Normal})
+	cmd.ValidArgsFunction = cobra.FixedCompletions(builtin.Names(), cobra.ShellCompDirectiveDefault)
+}
+
+// setPrior reads "key=value", or several of them with commas between. A comma that no key
+// follows belongs to the value, which is then a list.
+func (p *problemFlags) setPrior(text string) error {
+	if p.options.Prior == nil {
+		p.options.Prior = make(map[string]string)
+	}
+	last := ""
+	for _, part := range strings.Split(text, ",") {
+		if key, value, ok := strings.Cut(part, "="); ok {
+			last = strings.TrimSpace(key)
+			p.options.Prior[last] = value
+		} else if last != "" {
+			p.options.Prior[last] += "," + part
+		} else {
+			return fmt.Errorf("want key=value, such as sd=2.5")
+		}
+	}
+	return nil
+}
+
+// takes wants PROBLEM, unless --model stands in for it, and then the other named arguments.
+func (p *problemFlags) takes(others ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if p.modelCommand != "" {
+			return arguments(others...)(cmd, args)
+		}
+		return arguments(append([]string{"PROBLEM"}, others...)...)(cmd, args)
+	}
+}
+
+// problem loads the one problem of a command: that of --model, or else the first argument.
+func (p *problemFlags) problem(cmd *cobra.Command, args []string) (model.Problem, error) {
+	if p.modelCommand != "" {
+		return p.startModel(cmd)
+	}
+	return builtin.LoadProblem(args[0], p.options)
+}
+
+// referee solves a problem. An error names the problem as the user did.
+func (p *problemFlags) referee(cmd *cobra.Command, args []string, problem model.Problem) (*bench.Referee, error) {
+	referee, err := bench.NewReferee(cmd.Context(), problem, truth.Options{MaxMemory: int64(p.maxMemory), Seed: *p.seed})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.source(args), err)
+	}
+	return referee, nil
+}
+
+func (p *problemFlags) source(args []string) string {
+	if p.modelCommand != "" {
+		return "--model"
+	}
+	return args[0]
+}

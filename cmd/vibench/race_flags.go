@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/builtin"
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/internal/check"
+)
+
+// raceFlags say what report and gate run, or which saved records they read in its place.
+type raceFlags struct {
+	problemFlags
+	budgetFlags
+	algorithms []string
+	seeds      int
+	options    bench.Options
+	from       []string
+	detail     bool
+}
+
+func (r *raceFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&r.algorithms, "algo", nil, "built-in algorithms by `names`, with any options as in advi:stl=1; or all")
+	complete(cmd, "algo", append(algorithmNames(), "all"))
+	r.addExecFlag(cmd)
+	flags.IntVar(&r.seeds, "seeds", 0, "runs of each algorithm on each problem (default 1; in the gate, 20 for a sampled one)")
+	flags.BoolVar(&r.detail, "detail", false, "show every table and every row")
+	flags.StringVar(&r.options.Out, "out", "", "keep the records in this `file` as they finish; an unfinished one is resumed")
+	flags.StringArrayVar(&r.from, "from", nil, "read the records from this `file` and run nothing; several files are merged as shards")
+	flags.Func("shard", "run only part `I/N` of the race, to --out", func(text string) (err error) {
+		r.options.Shard, err = record.ParseShard(text)
+		return err
+	})
+	r.budgetFlags.add(cmd)
+	r.problemFlags.add(cmd)
+}
+
+// saved reads the records of --from. Arguments are more of its files, as a shell's glob gives them.
+func (r *raceFlags) saved(cmd *cobra.Command, args []string) (*record.Results, error) {
+	var err error
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"from", "out", "format", "detail", "baseline", "update", "threads"}, flag.Name) {
+			err = fmt.Errorf("--%s says how to run a race, and --from runs none", flag.Name)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	results, err := record.LoadAll(append(r.from, args...))
+	if err != nil || r.options.Out == "" {
+		return results, err
+	}
+	if _, err := record.Replaceable(r.options.Out); err != nil {
+		return nil, err
+	}
+	return results, results.Save(r.options.Out)
+}
+
+// suite is what the arguments and the flags name, or the built-in suite fallback. rivals join
+// a program on trial when no --algo is given.
+func (r *raceFlags) suite(cmd *cobra.Command, args []string, fallback string, rivals ...string) (bench.Suite, error) {
+	if r.options.Shard.Count > 0 && r.options.Out == "" {
+		return bench.Suite{}, errors.New("--shard needs --out, to keep its part for the merge")
+	}
+	defaulted := len(args) == 0 && r.modelCommand == ""
+	if defaulted {
+		args = []string{fallback}
+	}
+	suite, err := builtin.Load(r.problemFlags.options, args...)
+	if err != nil {
+		return suite, err
+	}
+	if r.modelCommand != "" {
+		problem, err := r.startModel(cmd)
+		if err != nil {
+			return suite, err
+		}
+		suite.Cases = append(suite.Cases, bench.Case{Problem: problem})
+	}
+	if err := r.override(cmd, &suite); err != nil {
+		return suite, err
+	}
+	programs, err := r.startEntrants(cmd)
+	if err != nil {
+		return suite, err
+	}
+	if r.algorithms != nil {
+		rivals = r.algorithms
+	} else if len(r.execCommands) == 0 {
+		return suite, nil
+	}
+	if defaulted && len(r.execCommands) > 0 {
+		suite.KeepServedBy(programs)
+	}
+	return suite, suite.Replace(rivals, programs, r.algorithms == nil && len(rivals) > 0)
+}
+
+func (r *raceFlags) override(cmd *cobra.Command, suite *bench.Suite) error {
+	given := cmd.Flags().Changed
+	if given("seed") {
+		suite.Seed = *r.seed
+	}
+	if given("max-memory") {
+		suite.MaxMemory = int64(r.maxMemory)
+	}
+	if given("seeds") {
+		suite.Seeds = r.seeds
+		if err := check.Between("--seeds", r.seeds, 1, bench.MaxSeeds); err != nil {
+			return err
+		}
+	}
+	return r.apply(cmd, &suite.Budget)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/reports"
+)
+
+// fewProblems is the most for which a report shows its detail unasked.
+const fewProblems = 3
+
+func reportCommand() *cobra.Command {
+	var flags raceFlags
+	cmd := &cobra.Command{
+		Use:   "report [PROBLEM...]",
+		Short: "Race algorithms against the truth",
+		Long: `Each argument is a built-in problem or suite, a problem file, or a suite file. With none, the
+suite is "quick". A program given by --exec races beside cavi and auto, unless --algo names others.`,
+		Example: `  vibench report traps
+  vibench report data.csv --likelihood logistic --response outcome
+  vibench report grid-j1 --algo cavi,auto --seeds 10 --out results.json
+  vibench report --from results.json --format html > report.html`,
+	}
+	format := formatFlag(cmd, "csv", "benchfmt", "html")
+	flags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer flags.stop()
+		results, err := flags.results(cmd, args)
+		if results == nil || len(results.Runs)+len(results.KL) == 0 && err != nil {
+			return err
+		}
+		return errors.Join(writeResults(cmd, format, results, flags.detail), err, invalidProblems(results))
+	}
+	return cmd
+}
+
+// results returns what there is so far even with an error, as after Ctrl-C.
+func (r *raceFlags) results(cmd *cobra.Command, args []string) (*record.Results, error) {
+	if r.from != nil {
+		return r.saved(cmd, args)
+	}
+	suite, err := r.suite(cmd, args, "quick", "cavi", "auto")
+	if err != nil {
+		return nil, err
+	}
+	return bench.Run(cmd.Context(), suite, r.options)
+}
+
+func writeResults(cmd *cobra.Command, f *format, results *record.Results, detail bool) error {
+	switch out := cmd.OutOrStdout(); f.name {
+	case "json":
+		return results.Write(out)
+	case "csv":
+		return reports.WriteCSV(out, results)
+	case "benchfmt":
+		return reports.WriteBenchfmt(out, results)
+	}
+	detail = detail || f.name == "markdown" || len(results.Problems) <= fewProblems
+	return f.write(cmd, nil, func() reports.Page { return reports.Race(results, detail) })
+}
+
+// invalidProblems makes bad input of a problem with no posterior, once the others have been reported.
+func invalidProblems(results *record.Results) error {
+	var errs []error
+	for _, problem := range results.Problems {
+		if problem.Truth != nil && problem.Truth.Invalid {
+			errs = append(errs, fmt.Errorf("%s: %s", problem.Name, problem.Truth.Refusal))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/model/read"
+	"github.com/vibench/vibench/reports"
+)
+
+func scoreCommand() *cobra.Command {
+	var flags problemFlags
+	cmd := &cobra.Command{
+		Use:     "score PROBLEM Q",
+		Short:   "Score an approximation that was made elsewhere",
+		Long:    "Q is a distribution in JSON, the JSON output of `vibench fit`, or draws in a CSV as CmdStan writes them.",
+		Example: "  vibench score problem.json q.json\n  vibench score eight-schools output.csv",
+		Args:    flags.takes("Q"),
+	}
+	format := formatFlag(cmd)
+	flags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer flags.stop()
+		problem, err := flags.problem(cmd, args)
+		if err != nil {
+			return err
+		}
+		path := args[len(args)-1]
+		q, err := read.Approximation(path, problem)
+		if err != nil {
+			return err
+		}
+		referee, err := flags.referee(cmd, args, problem)
+		if err != nil {
+			return err
+		}
+		score, err := referee.Score(cmd.Context(), q)
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		answer := reports.Score{Problem: bench.Case{Problem: problem}.Name(), Score: score, Truth: referee.Truth, Notes: problem.Info().Notes}
+		return format.write(cmd, answer, answer.Page)
+	}
+	return cmd
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/model/read"
+	"github.com/vibench/vibench/reports"
+)
+
+func truthCommand() *cobra.Command {
+	var flags problemFlags
+	cmd := &cobra.Command{
+		Use:     "truth PROBLEM",
+		Short:   "Compute the exact posterior: log Z and the marginals",
+		Example: "  vibench truth eight-schools\n  vibench truth network.uai --evidence network.uai.evid --format mar",
+		Args:    flags.takes(),
+	}
+	format := formatFlag(cmd, "pr", "mar")
+	flags.add(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		defer flags.stop()
+		problem, err := flags.problem(cmd, args)
+		if err != nil {
+			return err
+		}
+		referee, err := flags.referee(cmd, args, problem)
+		if err != nil {
+			return err
+		}
+		if referee.Posterior == nil {
+			return fmt.Errorf("%s: %s", flags.source(args), referee.Truth.Refusal)
+		}
+		if format.name == "pr" || format.name == "mar" {
+			return writeUAI(cmd, referee, format.name)
+		}
+		answer := reports.NewTruth(bench.Case{Problem: problem}.Name(), problem.Info().Notes, referee.Truth, referee.Posterior.Summary)
+		return format.write(cmd, answer, answer.Page)
+	}
+	return cmd
+}
+
+// writeUAI writes a format that has no room for the reader's notes, so they go to stderr.
+func writeUAI(cmd *cobra.Command, referee *bench.Referee, format string) error {
+	for _, note := range referee.Problem.Info().Notes {
+		complain(cmd.ErrOrStderr(), note)
+	}
+	if format == "pr" {
+		return read.WritePR(cmd.OutOrStdout(), referee.Posterior.LogZ.Value)
+	}
+	variables := referee.Posterior.Variables
+	if len(variables) == 0 || variables[0].Domain != model.Discrete {
+		return fmt.Errorf("the MAR format holds discrete marginals, which a %s does not have", referee.Problem.Family())
+	}
+	marginals := make([][]float64, len(variables))
+	for i, v := range variables {
+		marginals[i] = v.Probabilities
+	}
+	return read.WriteMAR(cmd.OutOrStdout(), marginals)
+}

@@ -1,0 +1,87 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vibench/vibench/bench/gate"
+	"github.com/vibench/vibench/dist"
+)
+
+// Gate is the report of a gate: the rows that changed, and how small a loss it could have seen.
+// With detail it lists the unchanged rows too.
+func Gate(v gate.Verdict, detail bool) Page {
+	s := Section{Title: "Gate failed", Subtitle: outcomes(v.Findings)}
+	if v.Updated {
+		s.Title = "Baseline updated"
+	} else if v.Passed {
+		s.Title = "Gate passed"
+	}
+	t := Table{Headers: []string{"problem", "algorithm", "metric", ">baseline", ">now", ">detectable", ">work", "outcome"}}
+	for _, f := range v.Findings {
+		if detail || f.Outcome != gate.Unchanged && (f.Outcome != gate.New || !v.Updated) {
+			t.Rows = append(t.Rows, findingCells(f))
+		}
+		if f.Reason != "" {
+			s.Remarks = append(s.Remarks, fmt.Sprintf("%s on %s, %s: %s", f.Algorithm, f.Problem, f.Outcome, strings.Join(strings.Fields(f.Reason), " ")))
+		}
+	}
+	if len(t.Rows) > 0 {
+		s.Tables = []Table{t}
+	}
+	s.Facts = sensitivity(v.Findings)
+	if v.Passed && !v.Updated && slices.ContainsFunc(v.Findings, func(f gate.Finding) bool { return f.Outcome != gate.Unchanged }) {
+		s.Verdict = "Take the improved and the new rows into the baseline with --update."
+	}
+	return Page{s}
+}
+
+func findingCells(f gate.Finding) []string {
+	value := func(v dist.Number) string {
+		if f.Metric == gate.RMSError || !v.Finite() {
+			return short(v)
+		}
+		return fmt.Sprintf("%.6f", v)
+	}
+	work := short(f.WorkIs)
+	if was := short(f.WorkWas); was != work && was != blank {
+		work = was + "→" + work
+	}
+	return []string{f.Problem, f.Algorithm, string(f.Metric), value(f.Was), value(f.Is), short(f.Detectable), work, string(f.Outcome)}
+}
+
+func outcomes(findings []gate.Finding) string {
+	counts := make(map[gate.Outcome]int)
+	for _, f := range findings {
+		counts[f.Outcome]++
+	}
+	var parts []string
+	for _, outcome := range []gate.Outcome{gate.Regressed, gate.Broken, gate.Missing, gate.Improved, gate.New, gate.Unchanged} {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+		}
+	}
+	return plural(len(findings), "row") + ": " + strings.Join(parts, ", ")
+}
+
+// sensitivity names the least sensitive row of each kind, since that is what the gate can promise.
+func sensitivity(findings []gate.Finding) []string {
+	var lines []string
+	for _, sampled := range []bool{false, true} {
+		var weakest *gate.Finding
+		for i, f := range findings {
+			if f.Sampled == sampled && (f.Metric == gate.KL || f.Metric == gate.ELBO) && f.Detectable.Known() && (weakest == nil || f.Detectable > weakest.Detectable) {
+				weakest = &findings[i]
+			}
+		}
+		switch {
+		case weakest == nil:
+		case sampled:
+			lines = append(lines, fmt.Sprintf("In every sampled row, a loss of %s nats would have been detected 95 times in 100.", short(weakest.Detectable)))
+		default:
+			lines = append(lines, fmt.Sprintf("In every deterministic row, a loss of %s nats or 10%% more work would have been detected.", short(weakest.Detectable)))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,236 @@
+package reports
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+)
+
+// Race is the report of a race: a section a problem, then the leaderboard and the KL methods.
+// With detail, each problem also has the practitioner's table.
+func Race(results *record.Results, detail bool) Page {
+	var page Page
+	var fields [][]summary
+	for _, rows := range results.Rows() {
+		if field := summarize(rows); len(field) > 0 {
+			page, fields = append(page, problemSection(field, detail)), append(fields, field)
+		}
+	}
+	if len(fields) > 1 {
+		page = append(page, leaderboard(fields))
+	}
+	if len(fields) > 0 {
+		page = append(page, Section{Facts: legend(detail)})
+	}
+	if len(results.KL) > 0 {
+		page = append(page, klSection(results.KL))
+	}
+	if caveats := caveats(results); len(caveats) > 0 {
+		page = append(page, Section{Remarks: caveats})
+	}
+	return page
+}
+
+func legend(detail bool) []string {
+	lines := []string{"KL(q‖p) = family gap + optimiser gap, in nats; ≤ marks a family gap that is only the best known. " +
+		"q: fact(orised), diag(onal Gaussian), block(ed), full(-rank), tree. error: of the worst marginal, or of the worst mean in " +
+		"posterior sds. to best: time to come within 0.001 nats of the family's best."}
+	if detail {
+		lines = append(lines, "sd ratio: q's over the true one, at the worst variable. 90% holds: the least true mass in one of q's 90% intervals. "+
+			"k̂ below 0.7 is commonly read as a good fit.")
+	}
+	return lines
+}
+
+func caveats(results *record.Results) []string {
+	var lines []string
+	if results.Shard.Count > 1 {
+		lines = append(lines, fmt.Sprintf("This is shard %v only. Merge the shards with --from.", results.Shard))
+	}
+	if pending := len(results.Pending()); pending > 0 || results.KLPending() {
+		lines = append(lines, fmt.Sprintf("The race is unfinished: %s to go. With --out, the same command resumes it.", plural(pending, "run")))
+	}
+	return lines
+}
+
+func problemSection(field []summary, detail bool) Section {
+	problem := field[0].Problem
+	s := Section{Title: problem.Name, Subtitle: problem.Family + " · " + problem.Size, Facts: slices.Clone(problem.Notes)}
+	if problem.Truth != nil {
+		if s.Facts = append(s.Facts, truthLine(problem.Truth)); problem.Truth.Invalid {
+			return s
+		}
+	}
+	s.Tables = []Table{raceTable(field)}
+	if t := seedsTable(field); len(t.Rows) > 0 {
+		s.Tables = append(s.Tables, t)
+	}
+	if t := practitionerTable(field); detail && len(t.Rows) > 0 {
+		s.Tables = append(s.Tables, t)
+	}
+	s.Verdict, s.Remarks = verdict(field), remarks(field)
+	return s
+}
+
+func truthLine(t *record.Truth) string {
+	switch {
+	case t.Invalid:
+		return "There is no posterior: " + t.Refusal
+	case !t.LogZ.Known():
+		return "KL is unknown, so rows rank by ELBO; " + t.Refusal
+	}
+	relation := "="
+	if t.ErrorKind == dist.StandardError {
+		relation = "is estimated at"
+	}
+	return fmt.Sprintf("log Z %s %s by %s, in %s", relation, withError(t.LogZ, t.Error, t.ErrorKind), t.Method, duration(t.Seconds))
+}
+
+// headline is the figure that rows are judged by: KL, or the ELBO where there is no truth.
+func headline(problem *record.Problem) (name string, of figure, format func(dist.Number) string) {
+	if problem.Truth != nil && problem.Truth.LogZ.Known() {
+		return "KL", klOf, nats
+	}
+	return "ELBO", elboOf, func(v dist.Number) string {
+		if !v.Finite() || v < -1e12 {
+			return short(v)
+		}
+		return strconv.FormatFloat(float64(v), 'f', 3, 64)
+	}
+}
+
+var familyNames = map[record.Family]string{
+	record.Factorized: "fact", record.Diagonal: "diag", record.Blocked: "block", record.FullRank: "full", record.Tree: "tree", "": blank,
+}
+
+func raceTable(field []summary) Table {
+	name, of, format := headline(field[0].Problem)
+	t := Table{Headers: []string{"algorithm", "q", ">" + name, ">family", ">optimiser", ">error", ">iters", ">time", ">to best", "status"}}
+	for _, s := range field {
+		gap := nats(s.median(familyGapOf))
+		if gap != blank && gap != "0" && !s.finished[0].GapProven {
+			gap = "≤" + gap
+		}
+		iterations := blank
+		if n := s.median(func(r *record.Run) dist.Number { return dist.Number(r.Iterations) }); n.Known() && !s.Oracle {
+			iterations = strconv.Itoa(int(n))
+		}
+		time := duration(s.median(secondsOf))
+		if s.Oracle {
+			time = blank
+		}
+		t.Rows = append(t.Rows, []string{
+			s.Name, familyNames[s.family()], format(s.median(of)), gap, nats(s.median(optimizerGapOf)),
+			errorCell(s.median(summaryErrorOf)), iterations, time, duration(s.median(toTargetOf)), statusCell(s),
+		})
+	}
+	if name == "ELBO" {
+		return t.dropEmpty()
+	}
+	return t
+}
+
+func summaryErrorOf(r *record.Run) dist.Number {
+	if r.MarginalError.Known() {
+		return r.MarginalError
+	}
+	return r.MeanError
+}
+
+func errorCell(v dist.Number) string {
+	if v < 100 {
+		return strconv.FormatFloat(float64(v), 'f', 3, 64)
+	}
+	return short(v)
+}
+
+func statusOf(r *record.Run) string {
+	if r.FalseConvergence {
+		return "false convergence"
+	}
+	return strings.ReplaceAll(string(r.Status), "_", " ")
+}
+
+// statusCell is the worst status among the seeds, with its share if they differ.
+func statusCell(s summary) string {
+	if s.Oracle && len(s.finished) > 0 {
+		return "oracle"
+	}
+	for _, status := range []string{"failed", "diverged", "false convergence", "skipped", "out of budget"} {
+		switch n := s.count(func(r *record.Run) bool { return statusOf(r) == status }); {
+		case n == len(s.Runs):
+			return status
+		case n > 0:
+			return fmt.Sprintf("%s %d/%d", status, n, len(s.Runs))
+		}
+	}
+	return statusOf(s.Runs[0])
+}
+
+func seedsTable(field []summary) Table {
+	name, of, format := headline(field[0].Problem)
+	t := Table{Headers: []string{"over seeds", ">seeds", ">median " + name, ">95% interval", ">worst", ">its seed", ">reached best"}}
+	for _, s := range field {
+		if len(s.Runs) < 2 || !s.median(of).Known() {
+			continue
+		}
+		interval := "needs 6 seeds"
+		if lo, hi := s.interval(of); lo.Known() {
+			interval = format(lo) + " to " + format(hi)
+		}
+		worst := s.worst()
+		loss := format(of(worst))
+		if !worst.Status.Finished() {
+			loss = string(worst.Status)
+		}
+		reached := s.count(func(r *record.Run) bool { return r.SecondsToTarget.Finite() })
+		t.Rows = append(t.Rows, []string{
+			s.Name, strconv.Itoa(len(s.Runs)), format(s.median(of)), interval, loss,
+			strconv.FormatUint(worst.Seed, 10), fmt.Sprintf("%d/%d", reached, len(s.Runs)),
+		})
+	}
+	return t
+}
+
+// practitionerTable puts what a user of the posterior would notice beside KL, and beside the
+// diagnostic that they would otherwise go by.
+func practitionerTable(field []summary) Table {
+	t := Table{Caption: "Means, spreads and intervals", Headers: []string{"in practice", ">mean error", ">sd ratio", ">90% holds", ">KL", ">Pareto k̂"}}
+	for _, s := range field {
+		mean, k := s.median(func(r *record.Run) dist.Number { return r.MeanError }), s.median(func(r *record.Run) dist.Number { return r.ParetoK })
+		if !mean.Known() && !k.Known() {
+			continue
+		}
+		diagnostic := short(k)
+		if k.Finite() {
+			diagnostic = strconv.FormatFloat(float64(k), 'f', 2, 64)
+		}
+		t.Rows = append(t.Rows, []string{
+			s.Name, errorCell(mean), short(s.median(func(r *record.Run) dist.Number { return r.SDRatio })),
+			percent(s.median(func(r *record.Run) dist.Number { return r.Coverage })), nats(s.median(klOf)), diagnostic,
+		})
+	}
+	return t.dropEmpty()
+}
+
+// remarks gives each entrant's first message, and the start-up time of other programs.
+func remarks(field []summary) []string {
+	var lines []string
+	for _, s := range field {
+		if i := slices.IndexFunc(s.Runs, func(r *record.Run) bool { return r.Message != "" }); i >= 0 {
+			message := strings.Join(strings.Fields(strings.TrimPrefix(s.Runs[i].Message, "unsupported: ")), " ")
+			lines = append(lines, fmt.Sprintf("%s %s: %s", s.Name, s.Runs[i].Status, message))
+		}
+		if i := slices.IndexFunc(s.Runs, func(r *record.Run) bool { return r.FalseConvergence }); i >= 0 {
+			lines = append(lines, fmt.Sprintf("%s said that it had converged with at least %s nats still to gain.", s.Name, short(s.Runs[i].Slack)))
+		}
+		if startup := s.values(func(r *record.Run) dist.Number { return dist.Number(r.Startup) }); len(startup) > 0 && slices.Max(startup) > 0 {
+			lines = append(lines, fmt.Sprintf("%s took up to %s to start and compile, which its times leave out.", s.Name, duration(slices.Max(startup))))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,116 @@
+package reports
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"golang.org/x/perf/benchmath"
+
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+)
+
+// summary is an entrant's runs on one problem, reduced over seeds.
+type summary struct {
+	record.Row
+	// finished holds the runs that ended with a q.
+	finished []*record.Run
+}
+
+func summarize(rows []record.Row) []summary {
+	var list []summary
+	for _, row := range rows {
+		if len(row.Runs) > 0 {
+			list = append(list, summary{row, slices.DeleteFunc(slices.Clone(row.Runs), func(r *record.Run) bool { return !r.Status.Finished() })})
+		}
+	}
+	return list
+}
+
+// figure picks one number of a run.
+type figure func(*record.Run) dist.Number
+
+func klOf(r *record.Run) dist.Number           { return r.KL }
+func elboOf(r *record.Run) dist.Number         { return r.ELBO }
+func familyGapOf(r *record.Run) dist.Number    { return r.FamilyGap }
+func optimizerGapOf(r *record.Run) dist.Number { return r.OptimizerGap }
+func secondsOf(r *record.Run) dist.Number      { return dist.Number(r.Seconds) }
+func toTargetOf(r *record.Run) dist.Number     { return r.SecondsToTarget }
+
+// values lists a figure where it is known, in increasing order.
+func (s summary) values(of figure) []float64 {
+	var values []float64
+	for _, run := range s.finished {
+		if v := of(run); v.Known() {
+			values = append(values, float64(v))
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
+func (s summary) median(of figure) dist.Number { return median(s.values(of)) }
+
+func median(sorted []float64) dist.Number {
+	n := len(sorted)
+	if n == 0 {
+		return dist.Unknown()
+	}
+	return dist.Number(sorted[(n-1)/2]/2 + sorted[n/2]/2)
+}
+
+// interval is a distribution-free 95% interval for the median, which takes six seeds.
+func (s summary) interval(of figure) (lo, hi dist.Number) {
+	values := s.values(of)
+	if len(values) == 0 {
+		return dist.Unknown(), dist.Unknown()
+	}
+	estimate := benchmath.AssumeNothing.Summary(benchmath.NewSample(values, &benchmath.DefaultThresholds), 0.95)
+	if len(estimate.Warnings) > 0 {
+		return dist.Unknown(), dist.Unknown()
+	}
+	return dist.Number(estimate.Lo), dist.Number(estimate.Hi)
+}
+
+// worst is the run that failed, or else the one with the lowest ELBO.
+func (s summary) worst() *record.Run {
+	// cmp.Compare puts NaN, the ELBO of a run with no q, below every number.
+	return slices.MinFunc(s.Runs, func(a, b *record.Run) int { return cmp.Compare(a.ELBO, b.ELBO) })
+}
+
+func (s summary) family() record.Family {
+	if len(s.finished) == 0 {
+		return ""
+	}
+	return s.finished[0].Family
+}
+
+func (s summary) count(where func(*record.Run) bool) int {
+	n := 0
+	for _, run := range s.Runs {
+		if where(run) {
+			n++
+		}
+	}
+	return n
+}
+
+// competes is false for the oracle, a method with no q, and one that failed at half its seeds.
+func (s summary) competes() bool {
+	return !s.Oracle && s.median(elboOf).Known() && 2*len(s.finished) > len(s.Runs)
+}
+
+// leaders returns the entrants within the target of the highest median ELBO, fastest first.
+func leaders(field []summary) []summary {
+	field = slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return !s.competes() || !s.median(elboOf).Finite() })
+	top := dist.Number(math.Inf(-1))
+	for _, s := range field {
+		top = max(top, s.median(elboOf))
+	}
+	field = slices.DeleteFunc(field, func(s summary) bool { return s.median(elboOf) < top-record.Target })
+	slices.SortStableFunc(field, func(a, b summary) int {
+		return cmp.Or(cmp.Compare(a.median(toTargetOf), b.median(toTargetOf)), cmp.Compare(a.median(secondsOf), b.median(secondsOf)))
+	})
+	return field
+}
