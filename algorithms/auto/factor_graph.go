@@ -9,15 +9,17 @@ import (
 	"github.com/vibench/vibench/algorithms/internal/tables"
 )
 
-// tableSearch draws candidates from belief propagation, noisy annealing and shaking, and
-// recombines them.
+// tableSearch draws candidates from belief propagation, noisy annealing and random starts,
+// and recombines them.
 type tableSearch struct {
 	*search
 	product, donor *tables.Product
 	graph          *tables.Graph
 	marked         []bool
+	heat           []float64 // of each variable
 }
 
+// planFactorGraph relies on belief propagation where there are zeros, which noise cannot cross.
 func planFactorGraph(r *search) []proposal {
 	const tableEffort = 5_000_000 // rounds times table entries
 	product := r.q.(interface{ Product() *tables.Product }).Product()
@@ -28,58 +30,32 @@ func planFactorGraph(r *search) []proposal {
 	s := &tableSearch{search: r, product: product, donor: tables.NewProduct(g), graph: g, marked: make([]bool, g.Variables())}
 	rounds := max(1, min(mostRounds, 6*g.Variables(), tableEffort/g.Size()))
 	if g.Hard {
-		return r.recombine(rounds, s.graft, s.propagate, s.shake, r.restart, s.shake, s.propagate, s.shake)
+		return r.recombine(rounds, s.graft, s.propagate, s.propagate, r.restart)
 	}
-	return r.recombine(rounds, s.graft, s.propagate, s.cool, s.cool, r.restart, s.cool, r.restart)
+	s.heat = g.Dependence()
+	return r.recombine(rounds, s.graft, append([]proposal{s.propagate}, slices.Repeat([]proposal{s.cool, r.restart}, rounds)...)...)
 }
 
-// settle follows a preference. A search that gives up leaves q at the best, which does no harm.
-func (s *tableSearch) settle(ctx context.Context, preference []float64) error {
-	const effort = 100_000
-	s.work += 2
-	if err := s.product.Settle(ctx, preference, effort); !errors.Is(err, tables.ErrGaveUp) {
+// propagate follows reinforced beliefs of a random sharpness. A search that gives up leaves q
+// at the best, which does no harm.
+func (s *tableSearch) propagate(ctx context.Context) error {
+	const sharpest, effort = 6, 100_000
+	s.work += float64(2*s.graph.ReinforcedSweeps() + 2)
+	beliefs := s.graph.Reinforce(ctx, s.source, math.Pow(sharpest, s.source.Float64()))
+	if err := s.product.Settle(ctx, beliefs, effort); !errors.Is(err, tables.ErrGaveUp) {
 		return err
 	}
 	return nil
 }
 
-// propagate follows reinforced beliefs, of a random sharpness.
-func (s *tableSearch) propagate(ctx context.Context) error {
-	const sharpest = 6
-	s.work += float64(2 * s.graph.ReinforcedSweeps())
-	return s.settle(ctx, s.graph.Reinforce(ctx, s.source, math.Pow(sharpest, s.source.Float64())))
-}
-
-// shake sends a few variables of the best q to random states, repairs the conflicts, and lets
-// the box re-form while its zeros are soft.
-func (s *tableSearch) shake(ctx context.Context) error {
-	const share, push, doubt = 0.04, 30, -8
-	preference := slices.Clone(s.product.Log)
-	for v := range s.graph.Variables() {
-		logs := s.graph.Of(preference, v)
-		for state := range logs {
-			logs[state] = max(logs[state], doubt) + s.source.Float64()
-		}
-		if s.source.Float64() < share+1/float64(s.graph.Variables()) {
-			logs[s.source.IntN(len(logs))] += push
-		}
-	}
-	if err := s.settle(ctx, preference); err != nil {
-		return err
-	}
-	return s.settle(ctx, s.graph.Harden(ctx, s.product.Log, 1+5*s.source.Float64()))
-}
-
 // cool sweeps from a random q with noise on the fields, which fades to nothing.
 func (s *tableSearch) cool(ctx context.Context) error {
 	s.q.Restart(s.source)
-	heat := s.graph.Dependence()
-	for t := range coolingSweeps {
-		level := 1 - float64(t)/coolingSweeps
+	for level := range cooling(s.heat) {
 		for v := range s.graph.Variables() {
 			field := s.product.Field(v, s.product.P)
 			for state := range field {
-				field[state] += level * heat[v] * s.source.NormFloat64()
+				field[state] += level * s.heat[v] * s.source.NormFloat64()
 			}
 			s.product.Set(v, field)
 		}

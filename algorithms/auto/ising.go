@@ -22,13 +22,6 @@ type spinSearch struct {
 	piece                [2][spins.BatchSize]float64
 }
 
-const (
-	// coolingSweeps is the length of a noisy anneal.
-	coolingSweeps = 25
-	// mostRounds bounds the candidates, which then cost well under 100 runs of cavi.
-	mostRounds = 48
-)
-
 // planIsing needs no search if no spin's couplings add up to 1, since the ELBO is then concave.
 func planIsing(r *search) []proposal {
 	const spinEffort = 20_000_000 // rounds times couplings
@@ -56,14 +49,12 @@ func planIsing(r *search) []proposal {
 	return r.recombine(rounds, s.graft, s.cool, s.cool, r.restart)
 }
 
-// cool sweeps from a random q with noise on the fields, which fades to nothing (King, Bernoudy,
-// King, Berkley and Lanting 2018, Emulating the coherent Ising machine with a mean-field algorithm).
+// cool sweeps from a random q with noise on the fields, which fades to nothing.
 func (s *spinSearch) cool(ctx context.Context) error {
 	for i := range s.m {
 		s.m[i] = 2*s.source.Float64() - 1
 	}
-	for t := range coolingSweeps {
-		level := 1 - float64(t)/coolingSweeps
+	for level := range cooling(s.heat) {
 		for _, batch := range s.graph.Batches {
 			theta, heat := s.theta[batch.Lo:batch.Hi], s.heat[batch.Lo:batch.Hi]
 			s.graph.Fields(theta, batch, s.m)

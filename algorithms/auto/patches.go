@@ -3,15 +3,23 @@ package auto
 import (
 	"context"
 	"iter"
+	"math"
 	"slices"
+
+	"github.com/vibench/vibench/internal/vec"
 )
 
 // Two local optima of a sparse graph differ in patches that do not touch, and each is better
 // in some. Taking the better side of every patch gives a q above both (Whitley, Hains and Howe
 // 2009, Tunneling between optima), so that candidates add up where plain restarts compete.
 
-// visibleDifference is the change in a probability or a spin's mean that puts it in a patch.
-const visibleDifference = 0.15
+const (
+	// visibleDifference is the change in a spin's mean, or twice that in a probability, that puts
+	// a variable in a patch.
+	visibleDifference = 0.15
+	// mostRounds bounds the candidates, which then cost less than 100 runs of cavi.
+	mostRounds = 48
+)
 
 // patches yields the connected sets of marked variables, and clears the marks. The function
 // neighbours appends a variable's neighbours, perhaps with repeats or with itself.
@@ -76,4 +84,19 @@ func (r *search) recombine(rounds int, graft func(donor []float64) (changed bool
 func (r *search) restart(context.Context) error {
 	r.q.Restart(r.source)
 	return nil
+}
+
+// cooling yields, for each sweep of a noisy anneal, the share of a variable's heat that is added
+// to its field as noise (King, Bernoudy, King, Berkley and Lanting 2018, Emulating the coherent
+// Ising machine with a mean-field algorithm). Strong couplings freeze in fewer sweeps.
+func cooling(heat []float64) iter.Seq[float64] {
+	const fewest, most, slowness = 8, 25, 50
+	sweeps := math.Round(min(most, fewest+slowness*float64(len(heat))/vec.Sum(heat)))
+	return func(yield func(float64) bool) {
+		for left := sweeps; left > 0; left-- {
+			if !yield(left / sweeps) {
+				return
+			}
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/tables"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
@@ -44,21 +45,34 @@ func newFactorGraph(ctx context.Context, p *model.FactorGraph, source *rand.Rand
 	return c, nil
 }
 
-// findStart finds a box of states that has no zero in it, and is probable.
+// findStart takes the best of a few boxes of states that have no zero in them.
 func (c *factorGraph) findStart(ctx context.Context, source *rand.Rand) error {
 	const (
-		sharpness, penalty = 2.5, 6
-		firstEffort        = 1_000_000_000 // some seconds
+		firstEffort = 1_000_000_000 // some seconds of search
+		mostGuides  = 4
+		guideSize   = 200_000 // the size of graph that can afford a second guide
+		penalty     = 6
 	)
-	g := c.q.Graph
+	g, sharpness := c.q.Graph, 2.0
 	if err := c.q.Settle(ctx, g.Reinforce(ctx, source, sharpness), firstEffort); err != nil {
 		return err
 	}
-	// Softening the zeros lets the box trade an improbable state for room elsewhere.
-	first, elbo := c.Parameters(nil), c.ELBO()
-	if c.q.Settle(ctx, g.Harden(ctx, first, penalty), 0) == nil && c.ELBO() < elbo-roundoff(elbo) {
-		c.q.SetAll(first)
+	best, elbo := c.Parameters(nil), c.ELBO()
+	try := func(preference []float64) {
+		if c.q.Settle(ctx, preference, 0) != nil {
+			return
+		}
+		if now := c.ELBO(); now > elbo+roundoff(elbo)+algorithms.DefaultTolerance {
+			best, elbo = c.Parameters(best[:0]), now
+		}
 	}
+	for range min(mostGuides-1, g.Variables()/8, guideSize/g.Size()) {
+		sharpness++
+		try(g.Reinforce(ctx, source, sharpness))
+	}
+	// Softening the zeros lets the box trade an improbable state for room elsewhere.
+	try(g.Harden(ctx, best, penalty))
+	c.q.SetAll(best)
 	return ctx.Err()
 }
 

@@ -1,0 +1,33 @@
+package meanfield_test
+
+import (
+	"testing"
+
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/model/generate"
+)
+
+func BenchmarkSweep(b *testing.B) {
+	for _, c := range []struct {
+		name string
+		make func() model.Problem
+	}{
+		{"ising-grid-1000x1000", func() model.Problem { return generate.SpinGlass(generate.Grid(1000, 1000), 1, 0.5, 1) }},
+		{"ising-tree-1e6", func() model.Problem { return generate.SpinGlass(generate.Tree(1e6, 1), 1, 0.5, 1) }},
+		{"ising-dense-1000", func() model.Problem { return generate.SpinGlass(generate.Dense(1000), 0.05, 0.5, 1) }},
+		{"pairwise-grid-100x100", func() model.Problem { return generate.Pairwise(generate.Grid(100, 100), 3, 1, 0, 1) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			q, err := meanfield.New(b.Context(), c.make(), rng.New(1, rng.Fit))
+			if err != nil {
+				b.Fatal(err)
+			}
+			for b.Loop() {
+				q.Update(meanfield.FullSweep())
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*q.Blocks()), "ns/update")
+		})
+	}
+}
