@@ -27,7 +27,9 @@ type hierarchicalTerms struct {
 
 func newHierarchical(h *model.HierarchicalNormal, source *rand.Rand) *normalCoordinates {
 	q := newNormalFactors(firstGroup + len(h.Y))
-	return newNormalCoordinates(q, hierarchicalTerms{q, h}, source)
+	c := newNormalCoordinates(q, hierarchicalTerms{q, h}, source)
+	c.stride = 2
+	return c
 }
 
 // tau gives the mean and the standard deviation of τ.

@@ -48,6 +48,8 @@ type normalCoordinates struct {
 	// untempered counts the first blocks, whose targets may be improper when tempered.
 	untempered int
 	concave    bool
+	// stride, unless it is 0, bounds a joint step, for free variables that are logarithms.
+	stride float64
 	// ceiling, if set, holds the sds past which a factor is running away on an improper posterior.
 	ceiling []float64
 }

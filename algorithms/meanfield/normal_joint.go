@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/newton"
@@ -90,6 +91,9 @@ func (j *Joint) begin() {
 	n := len(j.c.mean)
 	j.leaps = 30
 	j.solver = newton.New(jointObjective{j}, append(x[j.lo:j.hi], x[n+j.lo:n+j.hi]...))
+	if j.c.stride > 0 {
+		j.solver.Strides = slices.Repeat([]float64{j.c.stride}, len(j.solver.X))
+	}
 }
 
 // Restart draws a random start.
@@ -167,7 +171,7 @@ func (j *Joint) report(outcome newton.Outcome, err error) (algorithms.Progress, 
 // reports false when such steps have little left to give.
 func (j *Joint) leap() bool {
 	s, n := j.solver, j.hi-j.lo
-	direction, before := append([]float64(nil), s.Grad...), s.Value
+	direction, before := slices.Clone(s.Grad), s.Value
 	jointObjective{j}.Metric(s.X)(direction)
 	for k, slope := range s.Grad[n:] {
 		direction[n+k] = -math.Log(max(1-slope, 1e-2)) / 2

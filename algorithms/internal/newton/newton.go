@@ -34,6 +34,8 @@ const (
 type Solver struct {
 	X, Grad []float64
 	Value   float64
+	// Strides may bound how far a search first moves each variable; 0 is no bound.
+	Strides []float64
 
 	objective        Objective
 	trial, trialGrad []float64
@@ -135,9 +137,14 @@ func (s *Solver) accept(value float64) {
 	s.X, s.trial, s.Grad, s.trialGrad, s.Value = s.trial, s.X, s.trialGrad, s.Grad, value
 }
 
-// Search moves along an uphill direction, and reports whether it found a higher point. It
-// shortens a step that fails, and doubles a full one for as long as the slope stays steep.
+// Search moves along an uphill direction, which it may rescale, and reports whether it found a
+// higher point. It shortens a step that fails, and doubles a full one while the slope stays steep.
 func (s *Solver) Search(direction []float64) bool {
+	for k, stride := range s.Strides {
+		if move := math.Abs(direction[k]); stride > 0 && move > stride {
+			vec.Scale(direction, stride/move, direction)
+		}
+	}
 	slope := vec.Dot(s.Grad, direction)
 	for t := 1.0; t*slope > 0 && t > 1e-40 && (t == 1 || t*slope > 1e-20); t *= 0.3 {
 		value := s.try(t, direction)
