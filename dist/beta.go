@@ -63,9 +63,10 @@ func (b Beta) Rand(source *rand.Rand) float64 {
 	return min(positive(special.Sigmoid(logit)), 1-0x1p-53)
 }
 
-// chart uses u = logit x. Its right edge is where 1 − x runs out of digits.
+// chart uses u = logit x. Its right edge is where 1 − x runs out of digits, at a power of two
+// so that x is exact there.
 func (b Beta) chart() chart {
-	centre := special.LogRatio(b.A, b.B)
+	centre := special.LogRatio(max(b.A, 1), max(b.B, 1))
 	return chart{
 		at: func(u float64) (float64, float64) {
 			x := special.Sigmoid(u)
@@ -75,6 +76,6 @@ func (b Beta) chart() chart {
 		centre: centre,
 		width:  min(1, 2.5*math.Sqrt(1/b.A+1/b.B)),
 		left:   edge{min(centre, 0) - 100, b.A},
-		right:  edge{max(40*math.Ln2, centre+10), b.B},
+		right:  edge{math.Ln2 * max(40, math.Ceil(centre/math.Ln2)+24), b.B},
 	}
 }

@@ -87,7 +87,7 @@ func (c Categorical) CDF(x float64) float64 {
 	if !(x >= 0) {
 		return 0
 	}
-	return min(1, vec.Sum(c.P[:int(min(x+1, float64(len(c.P))))])/vec.Sum(c.P))
+	return min(1, vec.Sum(c.P[:int(min(math.Floor(x)+1, float64(len(c.P))))])/vec.Sum(c.P))
 }
 
 // Quantile implements Scalar.

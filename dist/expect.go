@@ -126,6 +126,7 @@ func (c chart) beyond(f func(float64) float64, e edge, side float64) Estimate {
 		height += slope / (e.decay - growth)
 	}
 	value := math.Exp(logWeight) * height / e.decay
+	// The weight nears its exponential form exponentially fast, so its misfit is relative.
 	misfit := math.Abs((innerLogWeight-logWeight)/h - e.decay)
-	return Estimate{Value: value, Error: math.Abs(value) * (misfit/e.decay + 1e-11)}
+	return Estimate{Value: value, Error: math.Abs(value) * (misfit + 1e-11)}
 }

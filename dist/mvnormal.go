@@ -73,7 +73,7 @@ func (n MVNormal) cholesky() linalg.Cholesky {
 
 // factorise takes a matrix that has passed check.PositiveDefinite.
 func factorise(rows [][]float64) linalg.Cholesky {
-	c, _ := linalg.CholeskyInPlace(linalg.FromRows(rows))
+	c, _ := linalg.RefinedCholesky(rows, 1e6)
 	return c
 }
 

@@ -61,21 +61,27 @@ func (s solver) exact(p, q dist.Distribution) (dist.Estimate, error) {
 		}
 		return e, err
 	}
+	a, ok := dist.AsScalar(p)
+	b, both := dist.AsScalar(q)
+	scalars := ok && both
+	if scalars && a.Type() != "categorical" {
+		if e, ok := sameType(a, b); ok {
+			return e, nil // one side is a 1×1 matrix type
+		}
+	}
 	if reflect.DeepEqual(p, q) {
 		return dist.Rounded(0, 0), nil
 	}
 	if diverges(p, q) {
 		return infinite(), nil
 	}
-	a, ok := dist.AsScalar(p)
-	if b, both := dist.AsScalar(q); ok && both && s.integrate {
+	if scalars && s.integrate {
 		return integrate(s.ctx, a, b)
 	}
 	return dist.Estimate{}, algorithms.Unsupported("there is no closed form from %s to %s", p.Type(), q.Type())
 }
 
-// simplest unwraps a product of one factor or a mixture of one component, and turns a 1×1
-// matrix type into its scalar one.
+// simplest unwraps a product of one factor or a mixture of one component.
 func simplest(d dist.Distribution) dist.Distribution {
 	switch v := d.(type) {
 	case dist.Product:
@@ -85,10 +91,6 @@ func simplest(d dist.Distribution) dist.Distribution {
 	case dist.Mixture:
 		if _, components := mixed(v); len(components) == 1 && components[0].Type() != "categorical" {
 			return simplest(components[0])
-		}
-	case dist.MVNormal, dist.Wishart, dist.Tree:
-		if scalar, ok := dist.AsScalar(d); ok {
-			return scalar
 		}
 	}
 	return d
@@ -154,4 +156,6 @@ func sameType(p, q dist.Distribution) (dist.Estimate, bool) {
 
 // rounded is a sum of non-negative terms, each good to about twelve digits at worst: an
 // exponential of a logarithm near 700 loses the other three.
-func rounded(value float64) dist.Estimate { return dist.Rounded(value, 1024*value) }
+func rounded(value float64) dist.Estimate {
+	return dist.Estimate{Value: value, Error: 0x1p-40 * value, Kind: dist.Rounding}
+}

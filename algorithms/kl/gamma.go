@@ -112,10 +112,12 @@ func (s shift) plus(t shift, share float64) shift {
 
 func (s shift) shapes() float64 { return shapes(s.a, s.b, s.gap) }
 
-// shapesLost is shapes(largest) − shapes(largest + rest). When the rest is small the two would
-// cancel, so the derivative is integrated along the way from one to the other.
+// shapesLost is shapes(largest) − shapes(largest + rest), with the size of its terms. When the
+// rest is small the two would cancel, so the derivative is integrated from one to the other,
+// unless the gap is smaller still and the derivative's own two terms would cancel more.
 func shapesLost(largest, rest shift) (value, magnitude float64) {
-	if rest.a > 1e-3*largest.a || rest.b > 1e-3*largest.b {
+	share, t := max(rest.a/largest.a, rest.b/largest.b), math.Abs(largest.gap/largest.a)
+	if share > min(1e-3, t) {
 		own := largest.shapes()
 		return own - largest.plus(rest, 1).shapes(), own
 	}
@@ -127,7 +129,7 @@ func shapesLost(largest, rest shift) (value, magnitude float64) {
 		// ∂/∂a is −gap·φ″(a). ∂/∂b is φ′(b) − φ′(a), the symmetrised divergence over the gap.
 		return rest.a/s.a*(s.gap/s.a)*special.TrigammaExcess(s.a) - rest.b/s.gap*(s.shapes()+shapes(s.b, s.a, -s.gap))
 	})
-	return value, math.Abs(value)
+	return value, math.Abs(value) + rest.a/largest.a*t
 }
 
 // wishart is the cost of the means, which is that of a normal's covariance, plus the KL at

@@ -40,55 +40,20 @@ func covariance(n dist.MVNormal) scatter {
 	return s
 }
 
-// newScatter factorises rows, in double length if it is ill-conditioned: rounding the factor
-// costs only the square root of what rounding the sums inside the factorisation does.
+// newScatter takes a validated matrix.
 func newScatter(weight float64, rows [][]float64) scatter {
-	s := scatter{weight: weight, rows: rows, lower: linalg.FromRows(rows)}
-	if _, ok := linalg.CholeskyInPlace(s.lower); ok {
-		if s.assess(); s.condition < 1e3 {
-			s.sensitivity *= math.Sqrt(s.condition)
-			return s
-		}
+	const tolerable = 1e3
+	c, _ := linalg.RefinedCholesky(rows, tolerable)
+	s := scatter{weight: weight, rows: rows, lower: c.L}
+	if s.assess(); s.condition <= tolerable {
+		s.sensitivity *= math.Sqrt(s.condition) // the factor has rounding of its own
 	}
-	s.lower = preciseCholesky(rows)
-	s.assess()
 	return s
 }
 
 func (s *scatter) assess() {
-	worst := 1.0
-	for i := range s.rows {
-		worst = max(worst, linalg.Norm(s.lower.Row(i)[:i+1])/s.lower.At(i, i))
-	}
-	s.condition, s.sensitivity = worst*worst, 16*float64(len(s.rows))*worst
-}
-
-// preciseCholesky holds each element of the factor as a sum of two floats.
-func preciseCholesky(rows [][]float64) vec.Matrix {
-	n := len(rows)
-	high, low := vec.NewMatrix(n, n), vec.NewMatrix(n, n)
-	for i := range n {
-		highI, lowI := high.Row(i), low.Row(i)
-		for j := range i + 1 {
-			highJ, lowJ := high.Row(j), low.Row(j)
-			var rest special.Sum
-			rest.Add(rows[i][j])
-			for k := range j {
-				rest.AddProduct(-highI[k], highJ[k])
-			}
-			rest.Add(-vec.Dot(highI[:j], lowJ[:j]) - vec.Dot(lowI[:j], highJ[:j]))
-			if i == j {
-				highI[i] = math.Sqrt(rest.Value())
-				rest.AddProduct(-highI[i], highI[i])
-				lowI[i] = rest.Value() / (2 * highI[i])
-			} else {
-				highI[j] = rest.Value() / highJ[j]
-				rest.AddProduct(-highI[j], highJ[j])
-				lowI[j] = (rest.Value() - highI[j]*lowJ[j]) / highJ[j]
-			}
-		}
-	}
-	return high
+	s.condition = linalg.Cholesky{L: s.lower}.PivotLoss()
+	s.sensitivity = 16 * float64(len(s.rows)) * math.Sqrt(s.condition)
 }
 
 // logDetDivergence is tr(B⁻¹A) − log det(B⁻¹A) − d. With C·Cᵀ the matrix A in the coordinates

@@ -67,18 +67,18 @@ type logDensity func(point) logValue
 func (t *terrain) densityOf(s dist.Scalar) (logDensity, bool) {
 	switch s := s.(type) {
 	case dist.Normal:
-		return t.symmetric(s.Mean, s.SD, dist.Normal{SD: 1}, 2, func(z, _ float64) float64 { return -z * z / 2 }), true
+		return t.symmetric(s.Mean, s.SD, dist.Normal{SD: 1}, 2, func(z, _, jacobian float64) float64 { return jacobian - z*z/2 }), true
 	case dist.Laplace:
 		t.anchors = append(t.anchors, s.Mean)
-		return t.symmetric(s.Mean, s.Scale, dist.Laplace{Scale: 1}, 1, func(z, _ float64) float64 { return -z }), true
+		return t.symmetric(s.Mean, s.Scale, dist.Laplace{Scale: 1}, 1, func(z, _, jacobian float64) float64 { return jacobian - z }), true
 	case dist.StudentT:
 		root := math.Sqrt(s.DF)
 		t.markPeak(s.Mean, s.Scale*min(1, root))
-		return t.symmetric(s.Mean, s.Scale, dist.StudentT{DF: s.DF, Scale: 1}, 0, func(z, logZ float64) float64 {
-			if math.IsInf(z/root, 1) {
-				return -(s.DF + 1) * (logZ - math.Log(root))
+		return t.symmetric(s.Mean, s.Scale, dist.StudentT{DF: s.DF, Scale: 1}, 0, func(z, logZ, jacobian float64) float64 {
+			if z > huge && z/root > 1e9 {
+				return (jacobian - logZ) + math.Log(root) - s.DF*(logZ-math.Log(root))
 			}
-			return -(s.DF + 1) / 2 * special.Log1pSquare(z/root)
+			return jacobian - (s.DF+1)/2*special.Log1pSquare(z/root)
 		}), true
 	case dist.LogNormal:
 		return t.logNormal(s), true
@@ -92,19 +92,22 @@ func (t *terrain) densityOf(s dist.Scalar) (logDensity, bool) {
 	return nil, false
 }
 
+// huge is a standardised distance whose square is about to overflow.
+const huge = 1e100
+
 // symmetric serves a location and scale family whose kernel falls like −z^order/order. The
-// kernel is given log z only where z is huge.
-func (t *terrain) symmetric(mean, scale float64, standard dist.Scalar, order float64, kernel func(z, logZ float64) float64) logDensity {
+// kernel is given log z only where z is huge, and adds the log Jacobian that it is given.
+func (t *terrain) symmetric(mean, scale float64, standard dist.Scalar, order float64, kernel func(z, logZ, jacobian float64) float64) logDensity {
 	t.markPeak(mean, scale)
 	logScale, logPeak := special.Log(scale), standard.LogProb(0)
 	return func(p point) logValue {
 		z, logZ, depth := p.distance(mean, scale), 0.0, 0.0
-		if z > 1e100 {
+		if z > huge {
 			_, logDistance := p.from(mean)
 			logZ = logDistance - logScale
 			depth = order*logZ - math.Log(order)
 		}
-		return logValue{logPeak + kernel(z, logZ) + (p.u - logScale), depth}
+		return logValue{logPeak + kernel(z, logZ, p.u-logScale), depth}
 	}
 }
 

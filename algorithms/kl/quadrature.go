@@ -69,7 +69,7 @@ func logDeviance(p, q logValue) float64 {
 
 // noisy adds to an integral of logDeviance the effect of rounding in the log densities.
 func noisy(e dist.Estimate, noise float64) dist.Estimate {
-	e.Error += noise * (e.Value + math.Sqrt(e.Value) + noise)
+	e.Error += noise*(e.Value+math.Sqrt(e.Value)+noise) + 1e-11*e.Value
 	return e
 }
 

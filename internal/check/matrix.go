@@ -44,7 +44,7 @@ func PositiveDefinite(path string, rows [][]float64, n int) error {
 			}
 		}
 	}
-	if _, ok := linalg.CholeskyInPlace(linalg.FromRows(rows)); !ok {
+	if _, ok := linalg.RefinedCholesky(rows, 1e8); !ok {
 		return Errorf(path, "is not positive definite")
 	}
 	return nil

@@ -20,10 +20,26 @@ func Hermite(n int) Rule {
 	return cached(&hermiteRules, n, func(r Rule) {
 		quad.Hermite{}.FixedLocations(r.Nodes, r.Weights, math.Inf(-1), math.Inf(1))
 		for i := range n {
-			r.Nodes[i] *= math.Sqrt2
-			r.Weights[i] /= math.SqrtPi
+			r.Nodes[i], r.Weights[i] = polishHermite(n, r.Nodes[i]*math.Sqrt2)
 		}
 	})
+}
+
+// polishHermite takes Newton steps on the orthonormal polynomial, since gonum's large rules are
+// good to only eleven digits. It gives the node and its weight.
+func polishHermite(n int, x float64) (node, weight float64) {
+	for range 2 {
+		previous, value := 0.0, 1.0
+		for k := range n {
+			previous, value = value, (x*value-math.Sqrt(float64(k))*previous)/math.Sqrt(float64(k+1))
+		}
+		slope := math.Sqrt(float64(n)) * previous
+		if !(math.Abs(slope) < 1e200) {
+			return x, 0
+		}
+		x, weight = x-value/slope, 1/slope/slope
+	}
+	return x, weight
 }
 
 // Legendre is the n-point Gauss rule on [−1, 1]: its weights sum to 2.
