@@ -2,11 +2,14 @@ package model
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/jsonx"
 )
 
@@ -41,7 +44,35 @@ func Parse(data []byte) (Problem, error) {
 	if err := jsonx.Decode(data, &p); err != nil {
 		return nil, err
 	}
+	if err := refuseListsOfOne(data, p); err != nil {
+		return nil, err
+	}
 	return p, nil
+}
+
+// refuseListsOfOne refuses a prior's [1] where x has several columns. Validate cannot, since a
+// PerCoefficient holds it as it does a bare 1.
+func refuseListsOfOne(data []byte, p Problem) error {
+	columns := 0
+	switch p := p.(type) {
+	case interface{ Coefficients() int }:
+		columns = p.Coefficients()
+	case *GaussianMixture:
+		columns = len(p.X[0])
+	}
+	if columns < 2 {
+		return nil
+	}
+	var file struct {
+		Prior map[string]any `json:"prior"`
+	}
+	err := jsonx.Decode(data, &file, jsonx.IgnoreUnknown)
+	for _, key := range slices.Sorted(maps.Keys(file.Prior)) {
+		if list, ok := file.Prior[key].([]any); ok && len(list) == 1 {
+			return check.Length("prior."+key, 1, columns, "one a column of x, or a single number")
+		}
+	}
+	return err
 }
 
 // Marshal writes a problem as one line that Parse reads, with every default filled in.

@@ -66,6 +66,8 @@ func TestParseNamesThePlaceAndTheCause(t *testing.T) {
 		`{"family":"factor_graph","cardinalities":[1e12],"factors":[]}`: `cardinalities[0]: must be between`,
 		"{\"family\":\"banana\",\n\"scale\":1,}":                        `line 2: invalid JSON`,
 		`{"family":"banana","scale":1,"curvature":1} x`:                 `after the end`,
+
+		`{"family":"glm","x":[[1,2]],"y":[1],"likelihood":{"type":"probit"},"prior":{"type":"normal","sd":[2]}}`: `prior.sd: has 1 values, want 2`,
 	} {
 		if _, err := model.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
