@@ -69,14 +69,14 @@ type Nudger interface {
 	Nudge(*rand.Rand)
 }
 
+// nudge is the size of that move in a log-odds.
+const nudge = 0.03
+
 // Solver is Coordinates whose one optimum has a closed form.
 type Solver interface {
 	// Solve moves q to it.
 	Solve()
 }
-
-// nudge is the size of that move in a log-odds.
-const nudge = 0.03
 
 // Families lists the families that New serves.
 func Families() []string {

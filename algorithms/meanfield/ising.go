@@ -52,19 +52,17 @@ func (s *ising) Update(sweep Sweep) (gain float64) {
 	}
 	s.reserve()
 	if sweep.Order != nil {
-		field, mean := s.scratch[0][:1], s.scratch[0][1:2]
 		for _, spin := range sweep.Order {
 			i := int(s.graph.Place[spin])
-			field[0] = s.graph.Field(i, seen)
-			gain += s.move(i, field, mean, sweep)
+			s.scratch[0][0] = s.graph.Field(i, seen)
+			gain += s.move(i, 1, s.scratch[0], sweep)
 		}
 		return gain
 	}
 	s.graph.ByColour(func(worker, b int) {
 		batch := s.graph.Batches[b]
-		field, mean := s.scratch[worker][:batch.Len()], s.scratch[worker][batch.Len():][:batch.Len()]
-		s.graph.Fields(field, batch, seen)
-		s.partial[b] = s.move(batch.Lo, field, mean, sweep)
+		s.graph.Fields(s.scratch[worker][:batch.Len()], batch, seen)
+		s.partial[b] = s.move(batch.Lo, batch.Len(), s.scratch[worker], sweep)
 	})
 	return vec.Sum(s.partial)
 }
@@ -75,25 +73,22 @@ func (s *ising) reserve() {
 	}
 }
 
-// move takes the spins from lo on towards their fields, and returns Σ KL(q_i‖t_i). Both
-// slices are overwritten.
-func (s *ising) move(lo int, field, target []float64, sweep Sweep) float64 {
-	theta, m := s.theta[lo:][:len(field)], s.m[lo:][:len(field)]
+// move takes n spins towards their fields, which scratch starts with, and returns Σ KL(q_i‖t_i).
+func (s *ising) move(lo, n int, scratch []float64, sweep Sweep) float64 {
+	theta, m := s.theta[lo:lo+n], s.m[lo:lo+n]
+	field, target := scratch[:n], scratch[n:2*n]
 	if sweep.InverseTemperature != 1 {
-		for i := range field {
-			field[i] *= sweep.InverseTemperature
-		}
+		vec.Scale(field, sweep.InverseTemperature, field)
 	}
 	vec.Tanh(target, field)
-	gain := spins.KL(theta, m, field, target)
+	gain := vec.SpinKL(theta, m, field, target)
 	if sweep.Rate == 1 {
 		copy(theta, field)
 		copy(m, target)
 		return gain
 	}
-	for i := range theta {
-		theta[i] += sweep.Rate * (field[i] - theta[i])
-	}
+	vec.Sub(field, field, theta)
+	vec.Axpy(theta, sweep.Rate, field)
 	vec.Tanh(m, theta)
 	return gain
 }

@@ -40,4 +40,5 @@ var kernels = []kernel{
 	{"Givens", Givens},
 	{"Rotate", Rotate},
 	{"Shares", Shares},
+	{"SpinKL", SpinKL},
 }

@@ -24,6 +24,7 @@ var groups = map[string][]definition{
 	"arithmetic": arithmetic,
 	"divergence": divergence,
 	"elementary": elementary,
+	"spins":      spins,
 	"rotations":  rotations,
 }
 
