@@ -3,7 +3,6 @@ package truth
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -44,8 +43,6 @@ func newSpikeSlabJudge(p *model.SpikeSlab) judge {
 	})}
 }
 
-var errSpikeSlabRange = errors.New("x·slab_sd/noise_sd or y/noise_sd is too far from 1: its square is not a float64")
-
 // logNoise is the log of the likelihood's normalising constant.
 func (j *spikeSlabJudge) logNoise() float64 {
 	return -float64(len(j.Y)) * (special.Log2Pi/2 + special.Log(j.Prior.NoiseSD))
@@ -79,8 +76,8 @@ func (j *spikeSlabJudge) posterior(ctx context.Context, options Options) (*Poste
 	logZ.include(dist.Rounded(0, system.sensitivity(result)))
 	posterior := &Posterior{LogZ: logZ.estimate(), Summary: Summary{Variables: make([]Marginal, p)}}
 	posterior.LogZ.Method = method
-	if check := posterior.LogZ.Value + vec.Sum(result.SD); check-check != 0 {
-		return nil, outOfReach("%v", errSpikeSlabRange)
+	if !dist.Number(posterior.LogZ.Value).Finite() || !(linalg.Norm(system.Data) < 1e150) {
+		return nil, outOfReach("x·slab_sd/noise_sd or y/noise_sd is too extreme: its square is not a float64")
 	}
 	factors := make([]dist.Distribution, p)
 	for k, c := range system.order {

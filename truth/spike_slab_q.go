@@ -111,7 +111,7 @@ func (j *spikeSlabJudge) elbo(ctx context.Context, d dist.Distribution, options 
 	if q.marginalsOnly {
 		return j.sampledELBO(ctx, d, options)
 	}
-	sum.add(j.logNoise(), j.exponent(j.data().at(q.mean)), j.exponent(q.spread(j.data().r)))
+	sum.add(j.logNoise(), j.exponent(j.squaresAt(q.mean)), j.exponent(q.spread(j.data().r)))
 	for k := range q.blocks {
 		sum.include(q.blocks[k].entropy())
 	}
@@ -134,6 +134,22 @@ func (j *spikeSlabJudge) addLogPrior(sum *terms, i int, inclusion, exclusion, me
 	}
 }
 
+// squaresAt is ‖y − Xβ‖². It takes the residuals in twice the working precision only if they cancel.
+func (j *spikeSlabJudge) squaresAt(beta []float64) float64 {
+	data := j.data()
+	shift, residuals, size := make([]float64, len(beta)), make([]float64, len(data.c)), 0.0
+	vec.Sub(shift, beta, data.anchor)
+	vec.Gemv(residuals, data.r.Matrix, shift)
+	vec.Sub(residuals, data.c, residuals)
+	for i, norm := range data.r.norms {
+		size += norm * shift[i] * norm * shift[i]
+	}
+	if sum := data.rest + vec.Dot(residuals, residuals); size <= 1e3*sum {
+		return sum
+	}
+	return data.at(beta)
+}
+
 // exponent is the log likelihood's term for a sum of squared residuals.
 func (j *spikeSlabJudge) exponent(squares float64) float64 {
 	return -squares / j.Prior.NoiseSD / j.Prior.NoiseSD / 2
@@ -150,7 +166,7 @@ func (j *spikeSlabJudge) sampledELBO(ctx context.Context, d dist.Distribution, o
 				j.addLogPrior(&sum, i, 1, 0, b, 0)
 			}
 		}
-		sum.add(j.logNoise(), j.exponent(j.data().at(beta)))
+		sum.add(j.logNoise(), j.exponent(j.squaresAt(beta)))
 		return sum.estimate().Value
 	}))
 }

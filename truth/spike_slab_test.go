@@ -193,6 +193,19 @@ func TestSpikeSlabELBOAgreesWithDraws(t *testing.T) {
 	}
 }
 
+func TestSpikeSlabStaysWithinItsStatedMemory(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	p := generate.SpikeSlab(30, 21, 0.5, 1)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	solved(t, p)
+	runtime.ReadMemStats(&after)
+	used := int64(after.TotalAlloc - before.TotalAlloc)
+	if _, err := truth.Solve(t.Context(), p, truth.Options{MaxMemory: used * 9 / 10}); !errors.Is(err, truth.ErrOutOfReach) {
+		t.Errorf("it takes %d bytes, yet a lower limit gives the error %v", used, err)
+	}
+}
+
 func TestSpikeSlabRefusalNamesItsReach(t *testing.T) {
 	_, err := truth.Solve(t.Context(), generate.SpikeSlab(10, 60, 0, 1), truth.Options{})
 	if !errors.Is(err, truth.ErrOutOfReach) || !strings.Contains(err.Error(), "up to 32 coefficients") {

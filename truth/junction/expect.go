@@ -1,7 +1,5 @@
 package junction
 
-import "math"
-
 // Expectation is E_q[log p*], with the size of the terms whose rounding errors it carries.
 type Expectation struct{ Value, Magnitude float64 }
 
@@ -42,15 +40,4 @@ func average(q, x []float64) (mean float64) {
 		}
 	}
 	return mean
-}
-
-// chance multiplies two probabilities, and gives zero only if one of them is.
-func chance(a, b float64) float64 {
-	if a == 0 || b == 0 {
-		return 0
-	}
-	if product := a * b; product > 0 {
-		return product
-	}
-	return math.SmallestNonzeroFloat64
 }

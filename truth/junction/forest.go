@@ -67,24 +67,42 @@ func newForest(q dist.Tree, states []int) *forest {
 		for a, row := range q.Conditionals[v] {
 			vec.DivBy(n.step[a*n.states:][:n.states], row, vec.Sum(row))
 		}
-		n.marginal = compose(&f.kept, parent.marginal, n.step, parent.states)
+		n.marginal = compose(&f.kept, parent.marginal, keepSupport(n.step), parent.states)
 		f.nodes[v] = n
 	}
 	return f
 }
 
+// faint is the least probability, other than zero, in the forest's tables. Smaller ones are raised
+// to it, far below rounding error, so that no product of two can underflow: mass on a zero of
+// the graph, however small, is never lost.
+const faint = 0x1p-500
+
+func keepSupport(table []float64) []float64 {
+	for i, p := range table {
+		if p < faint && p > 0 {
+			table[i] = faint
+		}
+	}
+	return table
+}
+
 // compose is the product of two stochastic matrices, with the given number of states between them.
 func compose(pool *[]float64, upper, lower []float64, between int) []float64 {
-	columns := len(lower) / between
-	product := take(pool, len(upper)/between*columns)
+	rows, columns := len(upper)/between, len(lower)/between
+	product := take(pool, rows*columns)
+	if len(product)*between > 200 {
+		vec.Gemm(vec.View(rows, columns, product), 1, vec.View(rows, between, upper), vec.View(between, columns, lower), 0)
+		return keepSupport(product)
+	}
 	for out := product; len(out) > 0; out, upper = out[columns:], upper[between:] {
 		for b, p := range upper[:between] {
 			for c, q := range lower[b*columns:][:columns] {
-				out[c] += chance(p, q)
+				out[c] += p * q
 			}
 		}
 	}
-	return product
+	return keepSupport(product)
 }
 
 // leap returns the distribution of v given its jump.
@@ -144,29 +162,59 @@ func (f *forest) through(upper []float64, g group) []float64 {
 	return compose(&f.scratch, upper, g.table, f.nodes[g.at].states)
 }
 
-// join merges two groups at their meeting node, given which they are independent.
-func (f *forest) join(a, b group, at int) group {
+// pairs lifts two groups to their meeting node, given which they are independent. For each state
+// s of that node and each column i of a that is possible given it, visit gets the column's
+// probability and the distribution of b. Only a may be the node's own variable.
+func (f *forest) pairs(a, b group, at int, visit func(s, i int, p float64, right []float64)) {
 	left, right := f.lift(a, at), f.lift(b, at)
-	rows, m, n := f.nodes[at].states, len(a.cells), len(b.cells)
-	joined := group{at, take(&f.scratch, rows*m*n), take(&f.strides, m*n)}
-	entry := func(table []float64, s, column, columns int) float64 {
-		if table != nil {
-			return table[s*columns+column]
+	m, n := len(a.cells), len(b.cells)
+	for s := range f.nodes[at].states {
+		if left == nil {
+			visit(s, s, 1, right[s*n:][:n])
+			continue
 		}
-		if s == column {
-			return 1
-		}
-		return 0
-	}
-	for i := range m {
-		for j := range n {
-			joined.cells[i*n+j] = a.cells[i] + b.cells[j]
-			for s := range rows {
-				joined.table[(s*m+i)*n+j] = chance(entry(left, s, i, m), entry(right, s, j, n))
+		for i, p := range left[s*m:][:m] {
+			if p > 0 {
+				visit(s, i, p, right[s*n:][:n])
 			}
 		}
 	}
+}
+
+// join merges two groups.
+func (f *forest) join(a, b group, at int) group {
+	m, n := len(a.cells), len(b.cells)
+	joined := group{at, take(&f.scratch, f.nodes[at].states*m*n), f.joinCells(a, b)}
+	f.pairs(a, b, at, func(s, i int, p float64, right []float64) {
+		vec.Scale(joined.table[(s*m+i)*n:][:n], p, right)
+	})
+	keepSupport(joined.table)
 	return joined
+}
+
+func (f *forest) joinCells(a, b group) []int {
+	cells := take(&f.strides, len(a.cells)*len(b.cells))[:0]
+	for _, i := range a.cells {
+		for _, j := range b.cells {
+			cells = append(cells, i+j)
+		}
+	}
+	return cells
+}
+
+// average is the mean of a factor whose scope is two groups. It does not store their joint table.
+func (f *forest) average(factor Factor, a, b group, at int) (mean float64) {
+	logs := take(&f.scratch, len(factor.Log))
+	for i, cell := range f.joinCells(a, b) {
+		logs[i] = factor.Log[cell]
+	}
+	marginal := f.nodes[at].marginal
+	f.pairs(a, b, at, func(s, i int, p float64, right []float64) {
+		if marginal[s] > 0 {
+			mean += marginal[s] * p * average(right, logs[i*len(right):])
+		}
+	})
+	return mean
 }
 
 // expect finds q's marginal over a scope by joining its variables, the lowest meeting first.
@@ -182,25 +230,34 @@ func (f *forest) expect(factor Factor) float64 {
 			f.groups, stride = append(f.groups, group{at: v, cells: cells}), stride*states
 		}
 	}
-	if len(f.groups) == 0 {
+	switch len(f.groups) {
+	case 0:
 		return factor.Log[0]
+	case 1:
+		return average(f.nodes[f.groups[0].at].marginal, factor.Log)
 	}
-	for len(f.groups) > 1 {
-		a, b, lowest := none, none, none
-		for j := range f.groups {
-			for i := range j {
-				if at := f.meet(f.groups[i].at, f.groups[j].at); lowest == none || f.nodes[at].depth > f.nodes[lowest].depth {
-					a, b, lowest = i, j, at
-				}
-			}
+	for {
+		a, b, at := f.lowestMeeting()
+		if len(f.groups) == 2 {
+			return f.average(factor, f.groups[a], f.groups[b], at)
 		}
-		f.groups[a] = f.join(f.groups[a], f.groups[b], lowest)
+		f.groups[a] = f.join(f.groups[a], f.groups[b], at)
 		f.groups = slices.Delete(f.groups, b, b+1)
 	}
-	whole := f.groups[0]
-	logs := take(&f.scratch, len(whole.cells))
-	for i, cell := range whole.cells {
-		logs[i] = factor.Log[cell]
+}
+
+// lowestMeeting picks the two groups to join next. If one is the meeting node's own variable, it is a.
+func (f *forest) lowestMeeting() (a, b, at int) {
+	at = none
+	for j := range f.groups {
+		for i := range j {
+			if meeting := f.meet(f.groups[i].at, f.groups[j].at); at == none || f.nodes[meeting].depth > f.nodes[at].depth {
+				a, b, at = i, j, meeting
+			}
+		}
 	}
-	return average(f.lift(whole, len(f.nodes)-1), logs)
+	if f.groups[b].at == at && f.groups[b].table == nil {
+		a, b = b, a
+	}
+	return a, b, at
 }

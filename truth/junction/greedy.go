@@ -12,13 +12,16 @@ type rule struct {
 	weighted bool    // a fill edge counts as the product of its ends' numbers of states
 	size     float64 // small, it breaks the ties of min-fill; large, it gives min-degree
 	noise    float64 // the random factors are between 1 and 1 + noise
+	// growing keeps the eliminated variables connected, so that one front crosses the network.
+	growing bool
 }
 
-// ruleOf cycles through min-fill, weighted min-fill, a blend and min-degree, first with random
-// ties only and then with more and more noise.
+// ruleOf cycles through min-fill, weighted min-fill, min-fill along one front, a blend and
+// min-degree, by turns with random ties only and with noise.
 func ruleOf(trial int) rule {
-	r := [...]rule{{size: 1e-3}, {weighted: true, size: 1e-3}, {size: 1}, {size: 1e3}}[trial%4]
-	r.noise = [...]float64{1e-9, 0.1, 0.3, 0.6}[trial/4%4]
+	rules := [...]rule{{size: 1e-3}, {weighted: true, size: 1e-3}, {size: 1e-3, growing: true}, {size: 1}, {size: 1e3}}
+	r := rules[trial%len(rules)]
+	r.noise = [...]float64{1e-9, 0.1, 1e-9, 0.4}[trial/len(rules)%4]
 	return r
 }
 
@@ -36,6 +39,9 @@ type greedy struct {
 	maxSteps float64
 }
 
+// distant puts a variable behind all those on the front.
+const distant = 0x1p40
+
 type vertex struct {
 	neighbours   []int32 // sorted; may still hold eliminated variables
 	degree       int
@@ -47,6 +53,7 @@ type vertex struct {
 	score        float64
 	slot         int // in the queue
 	gone, marked bool
+	onFront      bool // next to an eliminated variable
 }
 
 func newGreedy(net network) *greedy {
@@ -54,7 +61,7 @@ func newGreedy(net network) *greedy {
 	for _, list := range net.neighbours {
 		ends += len(list)
 	}
-	return &greedy{net: net, vertices: make([]vertex, len(net.states)), maxSteps: maxSearch/2 + 30*float64(ends)}
+	return &greedy{net: net, vertices: make([]vertex, len(net.states)), maxSteps: max(maxSearch/4, 30*float64(ends))}
 }
 
 // run makes one trial. It gives up when it cannot beat best, or has taken too long.
@@ -110,6 +117,9 @@ func (g *greedy) reset(r rule, source *rand.Rand) {
 
 func (g *greedy) rescore(x *vertex) {
 	x.score = (x.fill + g.rule.size*x.log2Message) * x.factor
+	if g.rule.growing && !x.onFront {
+		x.score += distant
+	}
 	g.steps += 10
 }
 
@@ -129,7 +139,7 @@ func (g *greedy) eliminate(v int32) {
 	for _, u := range x.neighbours {
 		// The neighbours of u that v lacks are all but v itself and v's other neighbours.
 		y := &g.vertices[u]
-		y.around -= x.weight
+		y.around, y.onFront = y.around-x.weight, true
 		y.fill -= x.weight * (y.around - (x.around - y.weight))
 		y.log2Message -= g.net.log2States[v]
 		if y.degree--; len(y.neighbours) > y.degree+y.degree/4 {

@@ -82,7 +82,8 @@ func Solve(ctx context.Context, g Graph, maxMemory int64) (*Result, error) {
 		return nil, tooSlow(price.width, s.work)
 	}
 
-	arena := make([]float64, s.cells)
+	arena, release := newArena(s.cells)
+	defer release()
 	solve := func(logs bool) (*passes, error) {
 		task := progress.Start(ctx, "junction tree", int64(s.work))
 		defer task.Done()
@@ -138,7 +139,7 @@ func newMarginals(states []int) [][]float64 {
 }
 
 func tooWide(width int, log2Bytes float64, limit int64) error {
-	return LimitError(fmt.Sprintf("the best elimination order found has width %d and needs %s of memory; the limit is %s",
+	return LimitError(fmt.Sprintf("the best elimination order found has width %d and needs at least %s of memory; the limit is %s",
 		width, formatBytes(log2Bytes), formatBytes(math.Log2(float64(limit)))))
 }
 

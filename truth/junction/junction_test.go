@@ -143,7 +143,7 @@ func TestUnderflowNeverDecides(t *testing.T) {
 }
 
 func TestGridsGetTheirWidthHoweverNumbered(t *testing.T) {
-	for _, shape := range [][2]int{{20, 20}, {16, 16}, {12, 40}, {40, 12}} {
+	for _, shape := range [][2]int{{20, 20}, {16, 16}, {10, 10}, {12, 40}, {40, 12}} {
 		for _, shuffle := range []bool{false, true} {
 			_, cost, err := chooseOrder(t.Context(), pairwise(generate.Grid(shape[0], shape[1]), 2, 1, shuffle))
 			if want := min(shape[0], shape[1]); err != nil || cost.width != want {
@@ -188,7 +188,7 @@ func TestRefusals(t *testing.T) {
 		want   string
 	}{
 		{pairwise(generate.Grid(14, 14), 2, 1, false), 1 << 16, "width 14 and needs"},
-		{pairwise(generate.Dense(100), 2, 1, false), plenty, "width 99 and needs 2^103 bytes"},
+		{pairwise(generate.Dense(100), 2, 1, false), plenty, "width 99 and needs at least 2^103 bytes"},
 		{pairwise(generate.Dense(38), 2, 1, false), 1 << 50, "minutes"},
 	} {
 		_, err := Solve(t.Context(), c.g, c.memory)
@@ -254,7 +254,7 @@ func randomForest(source *rand.Rand, states []int) dist.Tree {
 func TestForestExpectationEqualsTheSumOverStates(t *testing.T) {
 	source := rng.New(2, rng.Data)
 	for trial := range 300 {
-		g := randomGraph(source, 1+source.IntN(15), 2+trial%2, 8, 1, float64(trial%3/2)*0.02)
+		g := randomGraph(source, 1+source.IntN(15>>(trial%4/3)), []int{2, 3, 2, 8}[trial%4], 8, 1, float64(trial%3/2)*0.02)
 		q := randomForest(source, g.States)
 		joint, err := dist.Prepare(q)
 		if err != nil {

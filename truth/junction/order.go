@@ -24,8 +24,14 @@ func (p *price) merge(other price) {
 	*p = price{p.cells + other.cells, max(p.log2Message, other.log2Message), max(p.width, other.width)}
 }
 
+// effort adds the cost of fresh memory, which goes with the largest message, to that of the arithmetic.
+func (p price) effort() float64 { return p.cells + 32*math.Exp2(p.log2Message) }
+
 func (p price) below(other price) bool {
-	return p.cells < other.cells || p.cells == other.cells && p.log2Message < other.log2Message
+	if a, b := p.effort(), other.effort(); a != b {
+		return a < b
+	}
+	return p.log2Message < other.log2Message
 }
 
 // network is the undirected graph that joins the variables of each scope.
@@ -160,7 +166,7 @@ const (
 	// maxSearch bounds the effort of all repeated trials together: about a second.
 	maxSearch = 2e8
 	// cellsPerStep keeps the search to a fraction of the time that elimination will take.
-	cellsPerStep = 6
+	cellsPerStep = 20
 	// hopeless is a number of cells that more trials will not bring within maxWork.
 	hopeless = 1 << 48
 )
@@ -185,7 +191,7 @@ func (net network) search(ctx context.Context, allowance *float64) ([]int32, pri
 		}
 		spent += trials.steps
 		*allowance -= trials.steps
-		if spent*cellsPerStep > best.cells || *allowance < trials.steps || best.cells > hopeless && spent > maxSearch/20 {
+		if spent*cellsPerStep > best.effort() || *allowance < trials.steps || best.cells > hopeless && spent > maxSearch/20 {
 			break
 		}
 	}
