@@ -164,7 +164,10 @@ var hermiteRules = sync.OnceValue(func() (rules [len(hermiteOrders)]quad.Rule) {
 })
 
 func (r *normalRule) add(mean, sd float64) {
-	const reach = 8.6 // standard deviations that hold all but 1e-17
+	reach := 8.6 // standard deviations that hold all but 1e-17
+	if r.kind == model.Probit && sd > 100 {
+		reach = 11 // the loss out there is of the order of sd²
+	}
 	if r.count++; len(r.nodes) > 2048 {
 		r.flush()
 	}
