@@ -2,6 +2,7 @@ package reports
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,9 +86,9 @@ func truthLine(t *record.Truth) string {
 	}
 	relation := "="
 	if t.ErrorKind == dist.StandardError {
-		relation = "is estimated at"
+		relation = "≈"
 	}
-	return fmt.Sprintf("log Z %s %s by %s, in %s", relation, withError(t.LogZ, t.Error, t.ErrorKind), t.Method, duration(t.Seconds))
+	return fmt.Sprintf("log Z %s %s · %s · %s", relation, withError(t.LogZ, t.Error, t.ErrorKind), t.Method, duration(t.Seconds))
 }
 
 // headline is the figure that rows are judged by: KL, or the ELBO where there is no truth.
@@ -217,7 +218,12 @@ func practitionerTable(field []summary) Table {
 	return t.dropEmpty()
 }
 
-// remarks gives each entrant's first message, and the start-up time of other programs.
+func misreports(r *record.Run) bool {
+	return math.Abs(float64(r.ReportedELBO-r.ELBO)) > noticeable+4*float64(r.Error)
+}
+
+// remarks gives each entrant's first message and first false claim, and the start-up time of
+// other programs.
 func remarks(field []summary) []string {
 	var lines []string
 	for _, s := range field {
@@ -227,6 +233,9 @@ func remarks(field []summary) []string {
 		}
 		if i := slices.IndexFunc(s.Runs, func(r *record.Run) bool { return r.FalseConvergence }); i >= 0 {
 			lines = append(lines, fmt.Sprintf("%s said that it had converged with at least %s nats still to gain.", s.Name, short(s.Runs[i].Slack)))
+		}
+		if i := slices.IndexFunc(s.finished, misreports); i >= 0 {
+			lines = append(lines, fmt.Sprintf("%s reported an ELBO of %.3f; that of its q is %.3f.", s.Name, s.finished[i].ReportedELBO, s.finished[i].ELBO))
 		}
 		if startup := s.values(func(r *record.Run) dist.Number { return dist.Number(r.Startup) }); len(startup) > 0 && slices.Max(startup) > 0 {
 			lines = append(lines, fmt.Sprintf("%s took up to %s to start and compile, which its times leave out.", s.Name, duration(slices.Max(startup))))

@@ -99,7 +99,9 @@ func leaderboard(fields [][]summary) Section {
 	for _, field := range fields {
 		top := leaders(field)
 		for _, s := range field {
-			broken := s.count(func(r *record.Run) bool { return r.Status == record.Failed || r.Status == record.Diverged || r.FalseConvergence })
+			broken := s.count(func(r *record.Run) bool {
+				return r.Status == record.Failed || r.Status == record.Diverged || r.FalseConvergence
+			})
 			if !s.competes() && broken == 0 || s.Oracle {
 				continue
 			}

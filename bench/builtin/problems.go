@@ -87,7 +87,7 @@ func conjugate() []Problem {
 }
 
 func mixture(name, summary string, c generate.Clusters) Problem {
-	return define(name, summary, func() *model.GaussianMixture { return generate.GaussianMixture(c, 1) })
+	return define(name, summary, func() *model.GaussianMixture { return generate.GaussianMixture(c, 3) })
 }
 
 func corpus(name, summary string, c generate.Corpus) Problem {
@@ -146,11 +146,13 @@ func traps() []Problem {
 			return generate.Ferromagnet(generate.Grid(10, 10), 0.6)
 		}),
 		define("trap-many-optima", "spike and slab, correlation 0.95: the seed picks the predictor", func() *model.SpikeSlab {
-			return generate.SpikeSlab(100, 12, 0.95, 3)
+			return generate.SpikeSlab(100, 12, 0.95, 7)
 		}),
 		define("trap-overflow", "12×12 ferromagnet, J = 3: Z overflows a float64", func() *model.Ising {
 			return generate.Ferromagnet(generate.Grid(12, 12), 3)
 		}),
+		glm("trap-bound", "logistic with few rows: the figure that a method reports need not be the ELBO", model.Logistic,
+			generate.Predictors{Rows: 15, Columns: 3}),
 		define("trap-diagnostic", "two far modes: Pareto k̂ approves of a q that misses most of the mass", hiddenMode),
 	}
 }

@@ -37,8 +37,9 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 				return whole, fmt.Errorf("%s: give one suite file at a time, since each has its own settings", name)
 			}
 			part, err = readSuite(name)
-			part.KLMethods = slices.Concat(whole.KLMethods, part.KLMethods)
+			methods := whole.KLMethods
 			whole = part
+			whole.KLMethods = methods
 		default:
 			problemFiles++
 			var p model.Problem
@@ -51,8 +52,8 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 		for _, c := range part.Cases {
 			cases, sources = append(cases, c), append(sources, name)
 		}
-		if part.KLMethods != nil {
-			whole.KLMethods = catalog.KLMethods()
+		if len(part.KLMethods) > len(whole.KLMethods) {
+			whole.KLMethods = part.KLMethods
 		}
 	}
 	if problemFiles == 0 && !reflect.ValueOf(options).IsZero() {
@@ -120,8 +121,10 @@ func named(name string) (bench.Suite, error) {
 		suite = Suite{lines: []string{name}}
 	}
 	result := bench.Suite{Name: name}
-	if suite.kl {
-		result.KLMethods = catalog.KLMethods()
+	for _, method := range catalog.KLMethods() {
+		if suite.kl == "all" || slices.Contains(strings.Fields(suite.kl), method.Name) {
+			result.KLMethods = append(result.KLMethods, method)
+		}
 	}
 	for _, m := range suite.members() {
 		field, err := bench.Lookup(m.field...)

@@ -96,7 +96,7 @@ func (f suiteFile) build(folder string) (bench.Suite, error) {
 			return suite, fmt.Errorf("problems[%d]: %w", i, err)
 		}
 		suite.Cases = append(suite.Cases, part.Cases...)
-		if part.KLMethods != nil {
+		if len(part.KLMethods) > len(suite.KLMethods) {
 			suite.KLMethods = part.KLMethods
 		}
 	}

@@ -11,8 +11,8 @@ type Suite struct {
 	// lines each hold a problem's name, or a prefix and *, and then its field of algorithms.
 	// A line with no algorithms races all that apply.
 	lines []string
-	// kl adds the race of the KL methods.
-	kl bool
+	// kl names the KL methods that race, or is "all".
+	kl string
 }
 
 // Suites lists the built-in suites.
@@ -45,21 +45,19 @@ func Suites() []Suite {
 		{Name: "complex-prior", Summary: "spike and slab, hierarchies, the funnel and the banana", lines: []string{
 			"spike-slab-r*", "eight-schools*", "funnel*", "banana",
 		}},
-		{Name: "traps", Summary: "problems that defeat popular libraries' default settings", lines: []string{
+		{Name: "traps", Summary: "problems that defeat popular libraries' default settings", kl: "closed_form gonum", lines: []string{
 			"trap-early-stop cavi auto advi", "trap-large-units cavi auto advi dadvi", "trap-small-units cavi auto",
 			"trap-saddle cavi cavi-parallel auto bp", "trap-many-optima cavi cavi-multistart auto", "trap-overflow cavi auto",
-			"trap-diagnostic cavi auto advi laplace",
+			"trap-bound auto ngvi jaakkola-jordan", "trap-diagnostic cavi auto advi laplace",
 		}},
 		{Name: "large", Summary: "real sizes, most of them ranked by ELBO", lines: []string{
 			"grid-20x20 cavi auto", "grid-300x300", "mixture-100k", "lda-2k", "logistic-10k", "spike-slab-5k",
 		}},
-		{Name: "kl", Summary: "the KL methods against known divergences, by dimension and sample size", kl: true},
-		{Name: "gate", Summary: "every algorithm and every family once or more; the default of the gate", kl: true, lines: []string{
+		{Name: "kl", Summary: "the KL methods against known divergences, by dimension and sample size", kl: "all"},
+		{Name: "gate", Summary: "every algorithm and every family once or more; the default of the gate", kl: "all", lines: []string{
 			"grid-j0.5", "dense-j1 cavi auto", "constraints", "trap-saddle cavi auto",
-			"gaussian-r0.6 cavi cavi-random cavi-parallel cavi-accelerated auto advi advi-stl advi-fullrank ngvi dadvi laplace",
-			"regression cavi cavi-factorized auto svi",
-			"mixture cavi cavi-accelerated cavi-annealed auto svi", "lda cavi auto",
-			"logistic cavi auto advi bbvi dadvi ngvi jaakkola-jordan laplace", "poisson cavi auto", "probit cavi auto", "robust cavi auto",
+			"gaussian-r0.6", "regression cavi cavi-factorized auto svi", "mixture", "lda cavi auto",
+			"logistic", "poisson cavi auto", "probit cavi auto", "robust cavi auto",
 			"normal-sigma cavi auto", "trap-large-units auto",
 			"spike-slab-r0.95 cavi cavi-multistart auto", "eight-schools* cavi auto", "funnel cavi auto", "banana cavi auto freeform",
 		}},

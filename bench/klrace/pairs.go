@@ -8,7 +8,6 @@ import (
 	"github.com/vibench/vibench/dist"
 )
 
-
 // pair is two distributions whose KL reduces to a formula that none of the methods uses.
 type pair struct {
 	name  string

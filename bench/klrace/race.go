@@ -20,7 +20,6 @@ import (
 	"github.com/vibench/vibench/internal/rng"
 )
 
-
 // Options says what to race.
 type Options struct {
 	Methods []algorithms.KLMethod

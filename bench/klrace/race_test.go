@@ -12,7 +12,6 @@ import (
 	"github.com/vibench/vibench/dist"
 )
 
-
 func TestBuiltInMethodsKeepTheirWord(t *testing.T) {
 	methods := catalog.KLMethods()
 	records, err := Run(t.Context(), Options{Methods: methods, Seed: 1, Repeats: 8})
