@@ -30,4 +30,6 @@ func Example_ownModel() {
 	}
 	// Output:
 	// log Z = 1.1447
+	// auto: KL 0.318
+	// freeform: KL 0.275
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
-	"github.com/vibench/vibench/dist/nudge"
+	"github.com/vibench/vibench/internal/nudge"
 	"github.com/vibench/vibench/internal/rng"
 )
 
