@@ -40,5 +40,6 @@ var kernels = []kernel{
 	{"Givens", Givens},
 	{"Rotate", Rotate},
 	{"Shares", Shares},
+	{"AddTwoProducts", AddTwoProducts},
 	{"SpinKL", SpinKL},
 }

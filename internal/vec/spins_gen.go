@@ -4,6 +4,39 @@ package vec
 
 import "math"
 
+// AddTwoProducts sets dst = base + a·x + b·y.
+func AddTwoProducts(dst, base, a, x, b, y []float64) {
+	base = base[:len(base):len(base)][:len(dst)]
+	a = a[:len(a):len(a)][:len(dst)]
+	x = x[:len(x):len(x)][:len(dst)]
+	b = b[:len(b):len(b)][:len(dst)]
+	y = y[:len(y):len(y)][:len(dst)]
+	if hasAssembly && active == pathAVX512 {
+		addTwoProductsAVX512(dst, base, a, x, b, y)
+		return
+	}
+	if hasAssembly && active == pathAVX2 {
+		addTwoProductsAVX2(dst, base, a, x, b, y)
+		return
+	}
+	for i := range dst {
+		v0 := b[i]
+		v1 := y[i]
+		v2 := a[i]
+		v3 := x[i]
+		v4 := base[i]
+		v5 := math.FMA(v2, v3, v4)
+		v6 := math.FMA(v0, v1, v5)
+		dst[i] = v6
+	}
+}
+
+//go:noescape
+func addTwoProductsAVX512(dst, base, a, x, b, y []float64)
+
+//go:noescape
+func addTwoProductsAVX2(dst, base, a, x, b, y []float64)
+
 // SpinKL returns Σ KL(q‖t) over spins, where q has natural parameter θ and mean m = tanh θ, and t has φ and target.
 func SpinKL(theta, m, phi, target []float64) float64 {
 	m = m[:len(m):len(m)][:len(theta)]

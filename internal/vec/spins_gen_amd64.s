@@ -4,6 +4,257 @@
 
 #include "textflag.h"
 
+// func addTwoProductsAVX512(dst []float64, base []float64, a []float64, x []float64, b []float64, y []float64)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·addTwoProductsAVX512(SB), NOSPLIT, $0-144
+	MOVQ dst_base+0(FP), CX
+	MOVQ base_base+24(FP), DX
+	MOVQ a_base+48(FP), BX
+	MOVQ x_base+72(FP), SI
+	MOVQ b_base+96(FP), DI
+	MOVQ y_base+120(FP), R8
+	MOVQ dst_len+8(FP), R9
+	XORQ AX, AX
+	CMPQ R9, $0x00000020
+	JLT  skip1
+
+loop2:
+	VMOVUPD     (DI)(AX*1), Z0
+	VMOVUPD     64(DI)(AX*1), Z1
+	VMOVUPD     128(DI)(AX*1), Z2
+	VMOVUPD     192(DI)(AX*1), Z3
+	VMOVUPD     (R8)(AX*1), Z4
+	VMOVUPD     64(R8)(AX*1), Z5
+	VMOVUPD     128(R8)(AX*1), Z6
+	VMOVUPD     192(R8)(AX*1), Z7
+	VMOVUPD     (BX)(AX*1), Z8
+	VMOVUPD     64(BX)(AX*1), Z9
+	VMOVUPD     128(BX)(AX*1), Z10
+	VMOVUPD     192(BX)(AX*1), Z11
+	VMOVUPD     (SI)(AX*1), Z12
+	VMOVUPD     64(SI)(AX*1), Z13
+	VMOVUPD     128(SI)(AX*1), Z14
+	VMOVUPD     192(SI)(AX*1), Z15
+	VMOVUPD     (DX)(AX*1), Z16
+	VMOVUPD     64(DX)(AX*1), Z17
+	VMOVUPD     128(DX)(AX*1), Z18
+	VMOVUPD     192(DX)(AX*1), Z19
+	VFMADD231PD Z8, Z12, Z16
+	VFMADD231PD Z9, Z13, Z17
+	VFMADD231PD Z10, Z14, Z18
+	VFMADD231PD Z11, Z15, Z19
+	VFMADD231PD Z0, Z4, Z16
+	VFMADD231PD Z1, Z5, Z17
+	VFMADD231PD Z2, Z6, Z18
+	VFMADD231PD Z3, Z7, Z19
+	VMOVUPD     Z16, (CX)(AX*1)
+	VMOVUPD     Z17, 64(CX)(AX*1)
+	VMOVUPD     Z18, 128(CX)(AX*1)
+	VMOVUPD     Z19, 192(CX)(AX*1)
+	ADDQ        $0x00000100, AX
+	SUBQ        $0x00000020, R9
+	CMPQ        R9, $0x00000020
+	JGE         loop2
+
+skip1:
+	CMPQ R9, $0x00000008
+	JLT  skip3
+
+loop4:
+	VMOVUPD     (DI)(AX*1), Z19
+	VMOVUPD     (R8)(AX*1), Z18
+	VMOVUPD     (BX)(AX*1), Z17
+	VMOVUPD     (SI)(AX*1), Z16
+	VMOVUPD     (DX)(AX*1), Z7
+	VFMADD231PD Z17, Z16, Z7
+	VFMADD231PD Z19, Z18, Z7
+	VMOVUPD     Z7, (CX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, R9
+	CMPQ        R9, $0x00000008
+	JGE         loop4
+
+skip3:
+	CMPQ        R9, $0x00000001
+	JLT         skip5
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R10
+	KMOVW       R10, K1
+	VMOVUPD.Z   (DI)(AX*1), K1, Z7
+	VMOVUPD.Z   (R8)(AX*1), K1, Z18
+	VMOVUPD.Z   (BX)(AX*1), K1, Z19
+	VMOVUPD.Z   (SI)(AX*1), K1, Z16
+	VMOVUPD.Z   (DX)(AX*1), K1, Z17
+	VFMADD231PD Z19, Z16, Z17
+	VFMADD231PD Z7, Z18, Z17
+	VMOVUPD     Z17, K1, (CX)(AX*1)
+
+skip5:
+	VZEROUPPER
+	RET
+
+// func addTwoProductsAVX2(dst []float64, base []float64, a []float64, x []float64, b []float64, y []float64)
+// Requires: AVX, FMA3
+TEXT ·addTwoProductsAVX2(SB), NOSPLIT, $0-144
+	MOVQ dst_base+0(FP), CX
+	MOVQ base_base+24(FP), DX
+	MOVQ a_base+48(FP), BX
+	MOVQ x_base+72(FP), SI
+	MOVQ b_base+96(FP), DI
+	MOVQ y_base+120(FP), R8
+	MOVQ dst_len+8(FP), R9
+	XORQ AX, AX
+	CMPQ R9, $0x00000020
+	JLT  skip1
+
+loop2:
+	VMOVUPD     (DI)(AX*1), Y2
+	VMOVUPD     32(DI)(AX*1), Y3
+	VMOVUPD     (R8)(AX*1), Y4
+	VMOVUPD     32(R8)(AX*1), Y5
+	VMOVUPD     (BX)(AX*1), Y6
+	VMOVUPD     32(BX)(AX*1), Y7
+	VMOVUPD     (SI)(AX*1), Y8
+	VMOVUPD     32(SI)(AX*1), Y9
+	VMOVUPD     (DX)(AX*1), Y10
+	VMOVUPD     32(DX)(AX*1), Y11
+	VFMADD231PD Y6, Y8, Y10
+	VFMADD231PD Y7, Y9, Y11
+	VFMADD231PD Y2, Y4, Y10
+	VFMADD231PD Y3, Y5, Y11
+	VMOVUPD     Y10, (CX)(AX*1)
+	VMOVUPD     Y11, 32(CX)(AX*1)
+	VMOVUPD     64(DI)(AX*1), Y11
+	VMOVUPD     96(DI)(AX*1), Y10
+	VMOVUPD     64(R8)(AX*1), Y5
+	VMOVUPD     96(R8)(AX*1), Y4
+	VMOVUPD     64(BX)(AX*1), Y3
+	VMOVUPD     96(BX)(AX*1), Y2
+	VMOVUPD     64(SI)(AX*1), Y9
+	VMOVUPD     96(SI)(AX*1), Y8
+	VMOVUPD     64(DX)(AX*1), Y7
+	VMOVUPD     96(DX)(AX*1), Y6
+	VFMADD231PD Y3, Y9, Y7
+	VFMADD231PD Y2, Y8, Y6
+	VFMADD231PD Y11, Y5, Y7
+	VFMADD231PD Y10, Y4, Y6
+	VMOVUPD     Y7, 64(CX)(AX*1)
+	VMOVUPD     Y6, 96(CX)(AX*1)
+	VMOVUPD     128(DI)(AX*1), Y6
+	VMOVUPD     160(DI)(AX*1), Y7
+	VMOVUPD     128(R8)(AX*1), Y4
+	VMOVUPD     160(R8)(AX*1), Y5
+	VMOVUPD     128(BX)(AX*1), Y10
+	VMOVUPD     160(BX)(AX*1), Y11
+	VMOVUPD     128(SI)(AX*1), Y8
+	VMOVUPD     160(SI)(AX*1), Y9
+	VMOVUPD     128(DX)(AX*1), Y2
+	VMOVUPD     160(DX)(AX*1), Y3
+	VFMADD231PD Y10, Y8, Y2
+	VFMADD231PD Y11, Y9, Y3
+	VFMADD231PD Y6, Y4, Y2
+	VFMADD231PD Y7, Y5, Y3
+	VMOVUPD     Y2, 128(CX)(AX*1)
+	VMOVUPD     Y3, 160(CX)(AX*1)
+	VMOVUPD     192(DI)(AX*1), Y3
+	VMOVUPD     224(DI)(AX*1), Y2
+	VMOVUPD     192(R8)(AX*1), Y5
+	VMOVUPD     224(R8)(AX*1), Y4
+	VMOVUPD     192(BX)(AX*1), Y7
+	VMOVUPD     224(BX)(AX*1), Y6
+	VMOVUPD     192(SI)(AX*1), Y9
+	VMOVUPD     224(SI)(AX*1), Y8
+	VMOVUPD     192(DX)(AX*1), Y11
+	VMOVUPD     224(DX)(AX*1), Y10
+	VFMADD231PD Y7, Y9, Y11
+	VFMADD231PD Y6, Y8, Y10
+	VFMADD231PD Y3, Y5, Y11
+	VFMADD231PD Y2, Y4, Y10
+	VMOVUPD     Y11, 192(CX)(AX*1)
+	VMOVUPD     Y10, 224(CX)(AX*1)
+	ADDQ        $0x00000100, AX
+	SUBQ        $0x00000020, R9
+	CMPQ        R9, $0x00000020
+	JGE         loop2
+
+skip1:
+	CMPQ R9, $0x00000008
+	JLT  skip3
+
+loop4:
+	VMOVUPD     (DI)(AX*1), Y10
+	VMOVUPD     32(DI)(AX*1), Y11
+	VMOVUPD     (R8)(AX*1), Y4
+	VMOVUPD     32(R8)(AX*1), Y5
+	VMOVUPD     (BX)(AX*1), Y2
+	VMOVUPD     32(BX)(AX*1), Y3
+	VMOVUPD     (SI)(AX*1), Y8
+	VMOVUPD     32(SI)(AX*1), Y9
+	VMOVUPD     (DX)(AX*1), Y6
+	VMOVUPD     32(DX)(AX*1), Y7
+	VFMADD231PD Y2, Y8, Y6
+	VFMADD231PD Y3, Y9, Y7
+	VFMADD231PD Y10, Y4, Y6
+	VFMADD231PD Y11, Y5, Y7
+	VMOVUPD     Y6, (CX)(AX*1)
+	VMOVUPD     Y7, 32(CX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, R9
+	CMPQ        R9, $0x00000008
+	JGE         loop4
+
+skip3:
+	CMPQ        R9, $0x00000001
+	JLT         skip5
+	LEAQ        masks<>+0(SB), R10
+	IMUL3Q      $-8, R9, R11
+	VMOVUPD     64(R10)(R11*1), Y0
+	VMASKMOVPD  (DI)(AX*1), Y0, Y7
+	VMASKMOVPD  (R8)(AX*1), Y0, Y6
+	VMASKMOVPD  (BX)(AX*1), Y0, Y5
+	VMASKMOVPD  (SI)(AX*1), Y0, Y4
+	VMASKMOVPD  (DX)(AX*1), Y0, Y11
+	VFMADD231PD Y5, Y4, Y11
+	VFMADD231PD Y7, Y6, Y11
+	VMASKMOVPD  Y11, Y0, (CX)(AX*1)
+
+skip5:
+	CMPQ        R9, $0x00000005
+	JLT         skip6
+	LEAQ        masks<>+0(SB), R10
+	IMUL3Q      $-8, R9, R9
+	VMOVUPD     96(R10)(R9*1), Y0
+	VMASKMOVPD  32(DI)(AX*1), Y0, Y11
+	VMASKMOVPD  32(R8)(AX*1), Y0, Y6
+	VMASKMOVPD  32(BX)(AX*1), Y0, Y7
+	VMASKMOVPD  32(SI)(AX*1), Y0, Y4
+	VMASKMOVPD  32(DX)(AX*1), Y0, Y5
+	VFMADD231PD Y7, Y4, Y5
+	VFMADD231PD Y11, Y6, Y5
+	VMASKMOVPD  Y5, Y0, 32(CX)(AX*1)
+
+skip6:
+	VZEROUPPER
+	RET
+
+DATA masks<>+0(SB)/8, $0xffffffffffffffff
+DATA masks<>+8(SB)/8, $0xffffffffffffffff
+DATA masks<>+16(SB)/8, $0xffffffffffffffff
+DATA masks<>+24(SB)/8, $0xffffffffffffffff
+DATA masks<>+32(SB)/8, $0xffffffffffffffff
+DATA masks<>+40(SB)/8, $0xffffffffffffffff
+DATA masks<>+48(SB)/8, $0xffffffffffffffff
+DATA masks<>+56(SB)/8, $0xffffffffffffffff
+DATA masks<>+64(SB)/8, $0x0000000000000000
+DATA masks<>+72(SB)/8, $0x0000000000000000
+DATA masks<>+80(SB)/8, $0x0000000000000000
+DATA masks<>+88(SB)/8, $0x0000000000000000
+DATA masks<>+96(SB)/8, $0x0000000000000000
+DATA masks<>+104(SB)/8, $0x0000000000000000
+DATA masks<>+112(SB)/8, $0x0000000000000000
+DATA masks<>+120(SB)/8, $0x0000000000000000
+GLOBL masks<>(SB), RODATA|NOPTR, $128
+
 // func spinKLAVX512(theta []float64, m []float64, phi []float64, target []float64) float64
 // Requires: AVX, AVX512DQ, AVX512F, AVX512VL, BMI2, SSE2
 TEXT ·spinKLAVX512(SB), NOSPLIT, $0-104
@@ -838,21 +1089,3 @@ skip4:
 	MOVSD        X2, ret+96(FP)
 	VZEROUPPER
 	RET
-
-DATA masks<>+0(SB)/8, $0xffffffffffffffff
-DATA masks<>+8(SB)/8, $0xffffffffffffffff
-DATA masks<>+16(SB)/8, $0xffffffffffffffff
-DATA masks<>+24(SB)/8, $0xffffffffffffffff
-DATA masks<>+32(SB)/8, $0xffffffffffffffff
-DATA masks<>+40(SB)/8, $0xffffffffffffffff
-DATA masks<>+48(SB)/8, $0xffffffffffffffff
-DATA masks<>+56(SB)/8, $0xffffffffffffffff
-DATA masks<>+64(SB)/8, $0x0000000000000000
-DATA masks<>+72(SB)/8, $0x0000000000000000
-DATA masks<>+80(SB)/8, $0x0000000000000000
-DATA masks<>+88(SB)/8, $0x0000000000000000
-DATA masks<>+96(SB)/8, $0x0000000000000000
-DATA masks<>+104(SB)/8, $0x0000000000000000
-DATA masks<>+112(SB)/8, $0x0000000000000000
-DATA masks<>+120(SB)/8, $0x0000000000000000
-GLOBL masks<>(SB), RODATA|NOPTR, $128

@@ -200,10 +200,16 @@ func (g *Graph) Fields(dst []float64, b Batch, m []float64) {
 		}
 		return
 	}
-	n := copy(dst, g.Bias[b.Lo:b.Hi])
-	neighbours, _ := g.Row(b.Lo)
-	for k, j := range neighbours {
-		vec.MulAdd(dst, b.strip[k*n:][:n], m[j:][:n])
+	n, sum, couplings := len(dst), g.Bias[b.Lo:b.Hi], b.strip
+	near, _ := g.Row(b.Lo)
+	if len(near) < 2 {
+		copy(dst, sum)
+	}
+	for ; len(near) >= 2; near, couplings, sum = near[2:], couplings[2*n:], dst {
+		vec.AddTwoProducts(dst, sum, couplings[:n], m[near[0]:][:n], couplings[n:2*n], m[near[1]:][:n])
+	}
+	if len(near) == 1 {
+		vec.MulAdd(dst, couplings, m[near[0]:][:n])
 	}
 }
 

@@ -1,6 +1,8 @@
 package main
 
 var spins = []definition{
+	{"AddTwoProducts(dst, base, a, x, b, y)", "sets dst = base + a·x + b·y.",
+		func(dst, base, a, x, b, y vector) { dst.set(fma(b, y, fma(a, x, base))) }},
 	{"SpinKL(theta, m, phi, target)", "returns Σ KL(q‖t) over spins, where q has natural parameter θ and mean m = tanh θ, and t has φ and target.",
 		func(theta, m, phi, target vector) reduction {
 			// KL = log cosh φ − log cosh θ − m·(φ − θ), and log cosh x = |x| − log(1 + |tanh x|).
