@@ -28,8 +28,11 @@ func (Categorical) Dimension() int { return 1 }
 func (c Categorical) Validate() error { return checkProbabilities("p", c.P) }
 
 func checkProbabilities(path string, p []float64) error {
-	sum := vec.Sum(p)
-	if math.Abs(sum-1) <= sumTolerance*(1+1e-9) && vec.Min(p) >= 0 {
+	sum, least := 0.0, 0.0
+	for run := range slices.Chunk(p, 1<<11) { // short enough to stay in the cache for both
+		sum, least = sum+vec.Sum(run), min(least, vec.Min(run))
+	}
+	if math.Abs(sum-1) <= sumTolerance*(1+1e-9) && least >= 0 {
 		return nil
 	}
 	return check.First(check.NotEmpty(path, len(p)), check.Each(path, p, check.NonNegative),

@@ -103,19 +103,12 @@ func (s solver) runToBlock(run []dist.Distribution, q dist.Distribution) (dist.E
 	if len(run) == 1 {
 		return s.divergence(run[0], q)
 	}
-	p := dist.Product{Factors: run}
 	if target, ok := simplest(q).(dist.MVNormal); ok {
 		if e, err := s.runToNormal(run, target); !errors.Is(err, algorithms.ErrUnsupported) {
 			return e, err
 		}
 	}
-	switch {
-	case diverges(p, q):
-		return infinite(), nil
-	case s.fallback != nil:
-		return s.fallback(p, q)
-	}
-	return dist.Estimate{}, algorithms.Unsupported("there is no closed form from this product to %s", q.Type())
+	return s.whole(dist.Product{Factors: run}, q, algorithms.Unsupported("there is no closed form from this product to %s", q.Type()))
 }
 
 func (s solver) runToNormal(run []dist.Distribution, q dist.MVNormal) (dist.Estimate, error) {

@@ -69,6 +69,9 @@ func TestExactRoutesAgreeWithSampling(t *testing.T) {
 		{wishart, dist.Wishart{DOF: 3.5, Scale: [][]float64{{2, 0}, {0, 1}}}, "closed_form"},
 		{tree, product(coin(0.5), coin(0.2)), "closed_form"},
 		{product(coin(0.5), coin(0.2)), tree, "closed_form"},
+		{even(tree, product(coin(0.1), coin(0.9))), product(coin(0.5), coin(0.2)), "closed_form"},
+		{product(coin(0.5), coin(0.2)), even(tree, product(coin(0.1), coin(0.9))), "closed_form"},
+		{coin(0.3), dist.Poisson{Rate: 1e17}, "quadrature"},
 		{chain, product(heavy, dist.Laplace{Scale: 1}, unit), "quadrature"},
 		{product(heavy, dist.Gamma{Shape: 2, Rate: 1}), pair, "quadrature"},
 		{coin(0.3), dist.Poisson{Rate: 2}, "quadrature"},
@@ -106,6 +109,8 @@ func TestInfinityIsFoundFromSupportsAndTails(t *testing.T) {
 		{product(cauchy, unit), even(pair, product(unit, unit))},
 		{dist.MVNormal{Mean: vector{99, 99}, Covariance: pair.Covariance}, product(unit, exponential)},
 		{simplex, pair},
+		{even(product(coin(0), coin(1)), product(coin(1), coin(0))), even(product(coin(0), coin(0)), product(coin(1), coin(1)))},
+		{dist.Draws{X: [][]float64{{1}, {1}, {1}}}, dist.Draws{X: [][]float64{{0}, {2}, {3}}}},
 		{product(dist.Beta{A: 1, B: 1}, dist.Beta{A: 1, B: 1}), simplex},
 		{dist.Draws{X: [][]float64{{1}, {2}, {-1}}}, exponential},
 		{dist.Draws{X: [][]float64{{1, 2}, {2, 4}, {3, 6}, {4, 8}}}, pair},
@@ -125,6 +130,12 @@ func TestQuadratureFindsNarrowModesFarAway(t *testing.T) {
 	}
 	want := (1.5 - math.Ln2 + 1 - math.Ln2) / 3
 	testkit.Close(t, "KL", divergence(t, modes(2e-9), modes(1e-9)).Value, want, 1e-10)
+}
+
+// The Fisher information of 1/df at the normal limit is 7/2.
+func TestNearlyNormalStudentT(t *testing.T) {
+	got := divergence(t, dist.StudentT{DF: 1e9, Mean: 1e6, Scale: 1e-3}, dist.Normal{Mean: 1e6, SD: 1e-3})
+	testkit.Close(t, "KL/1e-18", got.Value/1e-18, 1.75, 1e-6)
 }
 
 func TestIllConditionedNormalsKeepTheirDigits(t *testing.T) {

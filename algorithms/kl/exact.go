@@ -37,11 +37,25 @@ type solver struct {
 
 func (s solver) divergence(p, q dist.Distribution) (dist.Estimate, error) {
 	e, err := s.exact(simplest(p), simplest(q))
-	if s.fallback != nil && errors.Is(err, algorithms.ErrUnsupported) {
-		return s.fallback(p, q)
+	if errors.Is(err, algorithms.ErrUnsupported) {
+		e, err = s.whole(p, q, err)
 	}
 	e.Method = cmp.Or(e.Method, closedForm)
 	return e, err
+}
+
+// whole takes a pair that does not come apart, for the given reason.
+func (s solver) whole(p, q dist.Distribution, reason error) (dist.Estimate, error) {
+	if diverges(p, q) {
+		return infinite(), nil
+	}
+	if e, ok, err := enumerate(s.ctx, p, q); ok || err != nil {
+		return e, err
+	}
+	if s.fallback == nil {
+		return dist.Estimate{}, reason
+	}
+	return s.fallback(p, q)
 }
 
 func (s solver) exact(p, q dist.Distribution) (dist.Estimate, error) {
@@ -55,11 +69,7 @@ func (s solver) exact(p, q dist.Distribution) (dist.Estimate, error) {
 		return e, nil
 	}
 	if ps, qs := dist.Blocks(p), dist.Blocks(q); len(ps) > 1 || len(qs) > 1 {
-		e, err := s.overBlocks(ps, qs)
-		if errors.Is(err, algorithms.ErrUnsupported) && diverges(p, q) {
-			return infinite(), nil
-		}
-		return e, err
+		return s.overBlocks(ps, qs)
 	}
 	a, ok := dist.AsScalar(p)
 	b, both := dist.AsScalar(q)
@@ -72,10 +82,7 @@ func (s solver) exact(p, q dist.Distribution) (dist.Estimate, error) {
 	if reflect.DeepEqual(p, q) {
 		return dist.Rounded(0, 0), nil
 	}
-	if diverges(p, q) {
-		return infinite(), nil
-	}
-	if scalars && s.integrate {
+	if scalars && s.integrate && !diverges(a, b) {
 		return integrate(s.ctx, a, b)
 	}
 	return dist.Estimate{}, algorithms.Unsupported("there is no closed form from %s to %s", p.Type(), q.Type())

@@ -2,6 +2,7 @@ package kl
 
 import (
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/internal/vec"
 )
@@ -100,6 +101,39 @@ func (t *kdTree) partition(lo, hi, axis int, cut float64) (middle int, leftMax, 
 	}
 }
 
+// isAtom tells a point mass from the short runs of repeats that a Markov chain leaves.
+func (t *kdTree) isAtom(copies int) bool {
+	return copies > max(leafSize, int(math.Sqrt(float64(t.points.Rows))))
+}
+
+// repeats is the mean number of copies of the points that are not atoms.
+func (t *kdTree) repeats() float64 {
+	points, distinct := 0, 0
+	for _, node := range t.nodes {
+		lo, hi := int(node.lo), int(node.hi)
+		switch {
+		case node.axis == repeatedLeaf && !t.isAtom(hi-lo):
+			points, distinct = points+hi-lo, distinct+1
+		case node.axis == leaf:
+			points, distinct = points+hi-lo, distinct+t.distinct(lo, hi)
+		}
+	}
+	return float64(max(points, 1)) / float64(max(distinct, 1))
+}
+
+func (t *kdTree) distinct(lo, hi int) int {
+	data, d, count := t.points.Data, t.points.Stride, hi-lo
+	for i := lo; i < hi; i++ {
+		for j := lo; j < i; j++ {
+			if data[i*d] == data[j*d] && slices.Equal(t.points.Row(i), t.points.Row(j)) {
+				count--
+				break
+			}
+		}
+	}
+	return count
+}
+
 // neighbors is the number of points equal to a query, and the squared distance to the nearest
 // other, which is +Inf if there is none.
 type neighbors struct {
@@ -149,22 +183,25 @@ func (s *search) visit(at int32, distance float64) {
 	}
 }
 
+// scan compares distances by their bits, which order as they do, so that the minimum is taken
+// without a branch that the processor would often guess wrong.
 func (s *search) scan(lo, hi, copies int) {
-	query, best := s.query, s.squared
+	query, best := s.query, math.Float64bits(s.squared)
 	data := s.tree.points.Data[lo*len(query) : hi*len(query)]
 	for ; len(data) >= len(query); data = data[len(query):] {
-		squared := 0.0
-		for j, v := range data[:len(query)] {
-			gap := v - query[j]
-			squared += float64(gap * gap)
+		x, y, squared := data[:len(query)], query, 0.0
+		for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
+			a, b, c, d := x[0]-y[0], x[1]-y[1], x[2]-y[2], x[3]-y[3]
+			squared += (a*a + b*b) + (c*c + d*d)
 		}
-		if squared < best {
-			if squared == 0 {
-				s.equal += copies
-			} else {
-				best = squared
-			}
+		for j, v := range x {
+			squared += (v - y[j]) * (v - y[j])
+		}
+		if bits := math.Float64bits(squared); bits == 0 {
+			s.equal += copies
+		} else {
+			best = min(best, bits)
 		}
 	}
-	s.squared = best
+	s.squared = math.Float64frombits(best)
 }

@@ -23,8 +23,11 @@ import (
 //
 //	(d/n)·Σ log(ν_i/ρ_i) + log(m/(n − 1)).
 //
-// Repeated draws count as atoms. Against a continuous density q only p's side is estimated;
-// any other side that is not Draws is sampled. The estimate is consistent but biased, more so
+// A value repeated in both samples, or more than √n times, is an atom; fewer repeats are a Markov
+// chain's, and count as one draw. Against a continuous density q only p's side is estimated; any
+// other side that is not Draws is sampled.
+//
+// The estimate is consistent but biased, more so
 // as the dimension grows, and may be negative; its standard error leaves the bias out.
 func NearestNeighbor() algorithms.KLMethod {
 	return algorithms.KLMethod{
@@ -92,21 +95,23 @@ func betweenSamples(ctx context.Context, x, y [][]float64) (dist.Estimate, error
 	}
 	var trees [2]*kdTree
 	parallel.For(2, func(_, side int) { trees[side] = newKDTree(points.Slice(side*n, n+side*m, 0, d)) })
+	repeats := [2]float64{trees[0].repeats(), trees[1].repeats()}
+	logRepeats := math.Log(repeats[0] / repeats[1])
 	all, err := overPoints(ctx, trees[0], func(s *search, point []float64) float64 {
 		own, other := s.nearest(trees[0], point), s.nearest(trees[1], point)
-		counts := 0.0
-		if own.equal > 1 || other.equal > 1 {
-			counts = special.Digamma(float64(own.equal)) - special.Digamma(float64(max(1, other.equal)))
+		switch {
+		case own.equal > 1 && other.equal > 0 || other.equal > 1:
+			// An atom of both: the counts are the masses.
+			return special.Digamma(float64(own.equal)) - special.Digamma(float64(other.equal))
+		case trees[0].isAtom(own.equal) || math.IsInf(own.squared, 1):
+			return math.Inf(1)
 		}
-		if own.equal > 1 && other.equal > 1 {
-			return counts // an atom of both: the counts are the masses
-		}
-		return counts + float64(d)/2*special.LogRatio(other.squared, own.squared)
+		return logRepeats + float64(d)/2*special.LogRatio(other.squared, own.squared)
 	})
 	e := all.estimate()
 	e.Value += math.Log(float64(m) / float64(n-1))
 	// The terms share their neighbours, so the draws from q add variance as those from p do.
-	e.Error *= math.Sqrt(1 + float64(n)/float64(m))
+	e.Error *= math.Sqrt(2*repeats[0] - 1 + repeats[1]*float64(n)/float64(m))
 	return e, err
 }
 
@@ -136,7 +141,9 @@ func toDensity(ctx context.Context, x [][]float64, q dist.Distribution) (e dist.
 	terms := make([]float64, len(x))
 	if _, err = overPoints(ctx, tree, func(s *search, point []float64) float64 {
 		own := s.nearest(tree, point)
-		terms[s.row] = special.Digamma(float64(own.equal)) - half*special.Log(own.squared)
+		if terms[s.row] = -half * special.Log(own.squared); tree.isAtom(own.equal) {
+			terms[s.row] = math.Inf(1)
+		}
 		return 0
 	}); err != nil {
 		return e, false, err
@@ -145,9 +152,9 @@ func toDensity(ctx context.Context, x [][]float64, q dist.Distribution) (e dist.
 	for i, row := range x {
 		all.add(terms[i] - joint.LogProb(row))
 	}
-	e = all.estimate()
-	e.Value -= logVolume + special.Digamma(float64(len(x)))
-	e.Error *= math.Sqrt2 // neighbours come in pairs, whose terms are alike
+	e, repeats := all.estimate(), tree.repeats()
+	e.Value -= logVolume + special.Digamma(float64(len(x))/repeats) - special.Digamma(1)
+	e.Error *= math.Sqrt(2 * (2*repeats - 1)) // neighbours come in pairs, whose terms are alike
 	return e, true, nil
 }
 

@@ -88,8 +88,20 @@ func sumOverStates(ctx context.Context, p, q []dist.Part) (dist.Estimate, error)
 	const maxStates = 1 << 25
 	logP, logQ := logMass(p), logMass(q)
 	var sum special.Sum
+	ranges, end := make([][2]float64, 0, len(p)+len(q)), 0.0
+	for _, part := range p {
+		ranges, end = append(ranges, bulk(part)), max(end, bulk(part)[1])
+	}
+	for _, part := range slices.SortedStableFunc(slices.Values(q), func(a, b dist.Part) int { return byStart(bulk(a), bulk(b)) }) {
+		if r := bulk(part); r[0] > end {
+			sum.Add(part.Weight) // where p is 0, the terms are q's own mass
+		} else {
+			ranges, end = append(ranges, r), max(end, r[1])
+		}
+	}
+	slices.SortFunc(ranges, byStart)
 	done, count := -1.0, 0.0
-	for _, r := range bulks(slices.Concat(p, q)) {
+	for _, r := range ranges {
 		first := max(r[0], done+1)
 		if count += max(0, r[1]-first+1); count > maxStates || r[1] > 1<<52 {
 			return dist.Estimate{}, algorithms.Unsupported("the sum has more than %d states", maxStates)
@@ -105,19 +117,17 @@ func sumOverStates(ctx context.Context, p, q []dist.Part) (dist.Estimate, error)
 	return noisy(rounded(sum.Value()), 0x1p-46), nil
 }
 
-// bulks lists each part's first and last state, in order of the first.
-func bulks(parts []dist.Part) [][2]float64 {
-	ranges := make([][2]float64, len(parts))
-	for i, part := range parts {
-		if poisson, ok := part.Scalar.(dist.Poisson); ok {
-			ranges[i][0], ranges[i][1] = poisson.Bulk()
-		} else {
-			ranges[i][0], ranges[i][1] = part.Support()
-		}
+// bulk is a discrete part's first and last state.
+func bulk(part dist.Part) (r [2]float64) {
+	if poisson, ok := part.Scalar.(dist.Poisson); ok {
+		r[0], r[1] = poisson.Bulk()
+	} else {
+		r[0], r[1] = part.Support()
 	}
-	slices.SortFunc(ranges, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
-	return ranges
+	return r
 }
+
+func byStart(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) }
 
 func logMass(parts []dist.Part) func(state float64) float64 {
 	joints, terms, x := make([]dist.Joint, len(parts)), make([]float64, len(parts)), []float64{0}

@@ -104,6 +104,22 @@ func TestDrawsOnEitherSide(t *testing.T) {
 	}
 }
 
+func TestRepeatsOfAMarkovChainAddNoBias(t *testing.T) {
+	source, wide := rng.New(7, rng.Data), dist.Normal{SD: 2}
+	sticky := func(draws dist.Draws) (chain dist.Draws) {
+		for _, row := range draws.X {
+			chain.X = append(chain.X, slices.Repeat([][]float64{row}, 1+int(3*source.ExpFloat64()))...)
+		}
+		return chain
+	}
+	want, x, y := divergence(t, unit, wide).Value, draw(t, unit, 8000, 1), draw(t, wide, 8000, 2)
+	for _, c := range [][2]dist.Distribution{{sticky(x), y}, {x, sticky(y)}, {sticky(x), sticky(y)}, {sticky(x), wide}} {
+		if got := divergence(t, c[0], c[1]); !(math.Abs(got.Value-want) <= 4*got.Error && got.Error < 0.05) {
+			t.Errorf("got %+v, want %v", got, want)
+		}
+	}
+}
+
 func TestDrawsWithTheirDensityNeedNoNeighbors(t *testing.T) {
 	x := draw(t, unit, 2000, 1)
 	for _, row := range x.X {

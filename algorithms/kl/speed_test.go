@@ -1,6 +1,7 @@
 package kl_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -60,4 +61,15 @@ func BenchmarkNeighbors1e5(b *testing.B) {
 
 func BenchmarkMillionBlocks(b *testing.B) {
 	race(b, kl.ClosedForm(), product(slices.Repeat(list{unit}, 1e6)...), product(slices.Repeat(list{dist.Normal{SD: 2}}, 1e6)...))
+}
+
+func BenchmarkMixtureOf300(b *testing.B) {
+	modes := func(seed uint64) dist.Mixture {
+		var components list
+		for _, row := range draw(b, product(unit, unit), 300, seed).X {
+			components = append(components, dist.Normal{Mean: 30 * row[0], SD: math.Exp(row[1])})
+		}
+		return even(components...)
+	}
+	race(b, kl.Quadrature(), modes(1), modes(2))
 }

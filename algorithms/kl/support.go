@@ -1,7 +1,6 @@
 package kl
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -98,10 +97,11 @@ func constraints(d dist.Distribution) span {
 	switch d := d.(type) {
 	case dist.Draws:
 		return span{}
-	case dist.Categorical, dist.Poisson, dist.Tree:
+	case dist.Scalar:
+		discrete, continuous := byMeasure(dist.Parts(d))
+		return span{1 - min(1, len(continuous)), min(1, len(discrete)), true}
+	case dist.Tree:
 		return exactly(d.Dimension())
-	case dist.SpikeSlab:
-		return span{1 - int(math.Ceil(d.Inclusion)), 1 - int(d.Inclusion), true}
 	case dist.Dirichlet:
 		return exactly(1)
 	case dist.Wishart:
@@ -176,7 +176,7 @@ func uncoveredInterval(p, q []dist.Part) bool {
 	for k, part := range q {
 		supports[k][0], supports[k][1] = part.Support()
 	}
-	slices.SortFunc(supports, func(a, b [2]float64) int { return cmp.Compare(a[0], b[0]) })
+	slices.SortFunc(supports, byStart)
 	return slices.ContainsFunc(p, func(part dist.Part) bool {
 		reached, end := part.Support()
 		for _, s := range supports {
