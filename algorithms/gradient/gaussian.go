@@ -6,6 +6,7 @@ package gradient
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/newton"
@@ -129,5 +130,5 @@ func (q *gaussian) distribution() dist.Distribution {
 
 // fullRank is N(mean, f·fᵀ), sharing no storage with either.
 func fullRank(mean []float64, f vec.Matrix) dist.Distribution {
-	return dist.MVNormalFromFactor(append([]float64(nil), mean...), linalg.ToRows(f))
+	return dist.MVNormalFromFactor(slices.Clone(mean), linalg.ToRows(f))
 }

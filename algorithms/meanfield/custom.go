@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/cubature"
@@ -148,7 +149,7 @@ func (t *integratedTerms) sharpen() (adopted bool) {
 		change := t.slopes(t.finer, k).Plus(t.slopes(t.average, k).Times(-1))
 		shift[k], doubt = change[1]/t.sd[k], doubt+change[2]*change[2]/4
 	}
-	step := append([]float64(nil), shift...)
+	step := slices.Clone(shift)
 	t.metric()(step)
 	t.valueError, t.doubt = math.Abs(value-t.value), doubt+vec.Dot(shift, step)/2
 	if t.valueError < 1e-10+1e-14*math.Abs(value) && t.doubt < 1e-14 {

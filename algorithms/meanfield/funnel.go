@@ -31,10 +31,13 @@ func (t funnelTerms) local(k int) smooth.Jet {
 		// The precision is E exp(−z₀).
 		return smooth.Quadratic(math.Exp(m/2-s*s/4), t.mean[k], t.sd[k])
 	}
-	squares := vec.Dot(t.mean[1:], t.mean[1:]) + vec.Dot(t.sd[1:], t.sd[1:])
+	var squares special.Sum
+	for i, sd := range t.sd[1:] {
+		squares.Add(t.mean[i+1]*t.mean[i+1] + sd*sd)
+	}
 	return smooth.LogNormal(t.scale, m, s).
 		Plus(smooth.Linear(-float64(len(t.mean)-1)/2, m, s)).
-		Plus(smooth.Exponential(squares/2, -1, m, s))
+		Plus(smooth.Exponential(squares.Value()/2, -1, m, s))
 }
 
 func (t funnelTerms) start(source *rand.Rand) { t.place(source, offSaddle) }

@@ -202,11 +202,12 @@ func (c *normalCoordinates) conjugate(k int) {
 }
 
 func (c *normalCoordinates) ELBO() float64 {
-	entropy := float64(len(c.sd)) * (1 + special.Log2Pi) / 2
+	var elbo special.Sum
 	for _, sd := range c.sd {
-		entropy += math.Log(sd)
+		elbo.Add(math.Log(sd) + (1+special.Log2Pi)/2)
 	}
-	return c.terms.expected() + entropy
+	elbo.Add(c.terms.expected())
+	return elbo.Value()
 }
 
 func (c *normalCoordinates) Approximation() dist.Distribution {

@@ -36,6 +36,8 @@ type Joint struct {
 	// leaps counts the natural-gradient steps that may still come before Newton's.
 	leaps       int
 	evaluations int
+	// aim is the tolerance that the last step worked to.
+	aim float64
 }
 
 // NewJoint starts where New does. It serves the families whose factors are kept normal, and a
@@ -125,12 +127,17 @@ func (j *Joint) Exact() bool {
 func (j *Joint) Approximation() dist.Distribution { return j.c.Approximation() }
 
 // Step takes one step up. It has Converged when the ELBO is concave about q and at most
-// tolerance below its top, and has Stopped if it can rise no further short of that.
+// tolerance below its top, and has Stopped if it can rise no further short of that. Either
+// verdict awaits Confirm.
 func (j *Joint) Step(ctx context.Context, tolerance float64) (algorithms.Progress, error) {
+	j.aim = tolerance
+	if integrated, ok := j.c.terms.(*integratedTerms); ok && finite(integrated.doubt) {
+		j.aim = max(tolerance, integrated.doubt/100) // the rule's own error would swamp more
+	}
 	outcome, err := newton.Moved, error(nil)
 	if j.leaps == 0 || !j.leap() {
 		j.leaps = 0
-		outcome, err = j.solver.Step(ctx, tolerance)
+		outcome, err = j.solver.Step(ctx, j.aim)
 	}
 	return j.report(outcome, err)
 }
@@ -148,7 +155,9 @@ func (j *Joint) Confirm(step algorithms.Progress, tolerance float64) (algorithms
 		outcome = newton.Moved
 		j.Resume(j.Parameters())
 	case step.Converged && integrated.doubt <= tolerance:
-		outcome = newton.Converged
+		if outcome = newton.Converged; j.aim > tolerance {
+			outcome = newton.Moved
+		}
 	}
 	progress, err := j.report(outcome, nil)
 	progress.Work += step.Work
