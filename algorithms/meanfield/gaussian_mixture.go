@@ -156,7 +156,7 @@ func (m *mixture) Approximation() dist.Distribution {
 		alpha[k] = c.concentration
 		mean := make([]float64, len(c.mean))
 		vec.Add(mean, c.mean, m.centre)
-		scale := linalg.Cholesky{L: c.root.Transposed()}.Inverse()
+		scale := c.scale()
 		factors = append(factors, dist.NormalWishart{Mean: mean, MeanPrecision: c.kappa, DOF: c.dof, Scale: linalg.ToRows(scale)})
 	}
 	return dist.Product{Factors: factors}

@@ -33,9 +33,12 @@ type lda struct {
 	inverseTemperature    float64
 	beta, logBeta, thetas vec.Matrix
 	readers               []*reader
-	// exploring holds while fresh starts of documents still pay.
-	exploring bool
+	// patience is the number of sweeps for which documents are still tried from a fresh start.
+	// It is renewed while that pays.
+	patience int
 }
+
+const fullPatience = 3
 
 // Rows of a table that make one task for a thread.
 const wordsPerTask, documentsPerTask = 512, 32
@@ -168,7 +171,7 @@ func (l *lda) read(documents []int, fit func(r *reader, d int)) {
 }
 
 func (l *lda) assign(inverseTemperature float64, refine bool) (elbo, magnitude float64) {
-	const worthwhile = 0.02 // the share of a sweep's rise for which exploring goes on
+	const worthwhile = 0.02 // the share of a sweep's rise that renews patience
 	var sum special.Sum
 	sum.Add(l.prepare(inverseTemperature, true))
 	magnitude = math.Abs(sum.Value())
@@ -178,7 +181,7 @@ func (l *lda) assign(inverseTemperature float64, refine bool) (elbo, magnitude f
 		switch {
 		case !refine:
 			r.step(next, gamma)
-		case l.exploring:
+		case l.patience > 0:
 			earned[d] = r.explore(next, gamma)
 		default:
 			r.climb(next, gamma)
@@ -189,8 +192,10 @@ func (l *lda) assign(inverseTemperature float64, refine bool) (elbo, magnitude f
 		sum.Add(doc.bound)
 		magnitude += math.Abs(doc.bound) + doc.length
 	}
-	if refine && l.exploring {
-		l.exploring = vec.Sum(earned) > worthwhile*max(0, sum.Value()-l.elbo)
+	if refine && l.patience > 0 {
+		if l.patience--; vec.Sum(earned) > worthwhile*math.Abs(sum.Value()-l.elbo)+0x1p-40*magnitude {
+			l.patience = fullPatience
+		}
 	}
 	return sum.Value(), magnitude
 }

@@ -7,42 +7,67 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// seed leans each topic towards one of a set of documents that have few words in common.
+// seed leans each topic towards one of a set of documents that have few words in common, and
+// then sharpens the topics on a sample of the documents.
 func (l *lda) seed(source *rand.Rand) {
 	const sampleSize = 2048
 	l.scatter(source, 0.1)
-	var sample []*document
+	var sample []int
 	for _, d := range source.Perm(len(l.documents)) {
-		if doc := &l.documents[d]; doc.length > 0 && len(sample) < sampleSize {
-			sample = append(sample, doc)
+		if l.documents[d].length > 0 && len(sample) < sampleSize {
+			sample = append(sample, d)
 		}
 	}
 	if len(sample) > 0 {
-		for k, d := range spreadSeeds(source, len(sample), l.topics.Cols, l.hellinger(sample)) {
-			for i, word := range sample[d].words {
-				l.topics.Row(word)[k] += sample[d].counts[i]
+		for k, seed := range spreadSeeds(source, len(sample), l.topics.Cols, l.hellinger(sample)) {
+			doc := &l.documents[sample[seed]]
+			for i, word := range doc.words {
+				l.topics.Row(word)[k] += doc.counts[i]
 			}
 		}
+		l.warmUp(sample)
 	}
 	l.begin()
 }
 
+// warmUp fits a model with smoother priors. As exp ψ(x) vanishes fast below x = ½, sparse
+// priors would fix each word to whichever topic happened to take it first.
+func (l *lda) warmUp(sample []int) {
+	const rounds, steps, smoothing = 10, 3, 0.25
+	alpha, eta := l.alpha, l.eta
+	l.alpha = newConcentration(alpha.value + smoothing)
+	l.eta = newConcentration(eta.value + smoothing*float64(len(l.documents))/float64(len(sample)))
+	for range rounds {
+		l.prepare(1, false)
+		l.read(sample, func(r *reader, d int) {
+			next, gamma := l.shareTargets.Row(d), l.shares.Row(d)
+			for range steps {
+				r.step(next, gamma)
+				copy(gamma, next)
+			}
+		})
+		copy(l.topics.Data, l.topicTargets.Data)
+	}
+	l.alpha, l.eta = alpha, eta
+}
+
 // hellinger gives the squared Hellinger distances between the documents' word frequencies.
-func (l *lda) hellinger(sample []*document) func(dst []float64, from int) {
+func (l *lda) hellinger(sample []int) func(dst []float64, from int) {
 	roots, dense := make([][]float64, len(sample)), make([]float64, len(l.used))
-	for d, doc := range sample {
+	for d := range sample {
+		doc := &l.documents[sample[d]]
 		roots[d] = make([]float64, len(doc.counts))
 		vec.DivBy(roots[d], doc.counts, doc.length)
 		vec.Sqrt(roots[d], roots[d])
 	}
 	return func(dst []float64, from int) {
 		clear(dense)
-		for i, word := range sample[from].words {
+		for i, word := range l.documents[sample[from]].words {
 			dense[word] = roots[from][i]
 		}
-		for d, doc := range sample {
+		for d := range sample {
 			var overlap float64
-			for i, word := range doc.words {
+			for i, word := range l.documents[sample[d]].words {
 				overlap += dense[word] * roots[d][i]
 			}
 			dst[d] = max(0, 1-overlap)
@@ -56,22 +81,23 @@ func (l *lda) Restart(source *rand.Rand) {
 	l.begin()
 }
 
-// scatter sets each λ to about η + 1, with logarithms spread by that much.
+// scatter sets each λ to about η + 1, with logarithms spread by that much, and gives
+// each document equal shares.
 func (l *lda) scatter(source *rand.Rand, spread float64) {
 	for i := range l.topics.Data {
 		l.topics.Data[i] = spread * source.NormFloat64()
 	}
 	vec.Exp(l.topics.Data, l.topics.Data)
 	vec.Shift(l.topics.Data, l.eta.value, l.topics.Data)
-}
-
-// begin fits the documents to fresh topics, from equal shares.
-func (l *lda) begin() {
 	for d, doc := range l.documents {
 		vec.Fill(l.shares.Row(d), l.alpha.value+doc.length/float64(l.topics.Cols))
 	}
-	l.exploring = false
+}
+
+// begin fits the documents to fresh topics.
+func (l *lda) begin() {
+	l.patience = 0
 	l.changed()
 	l.refresh(1, true)
-	l.exploring = true
+	l.patience = fullPatience
 }

@@ -27,6 +27,21 @@ func (c *component) set(other *component) {
 	c.blend(other, 1)
 }
 
+// scale is Ψ⁻¹. Past a condition number of 1e16 no matrix of floats holds it, and the diagonal
+// is raised by a few roundings, until the result is at least positive definite.
+func (c *component) scale() vec.Matrix {
+	scale := linalg.Cholesky{L: c.root.Transposed()}.Inverse()
+	for rounding := 0x1p-51; rounding < 1; rounding *= 2 {
+		if _, ok := linalg.NewCholesky(scale); ok {
+			break
+		}
+		for i := range scale.Rows {
+			scale.Row(i)[i] *= 1 + rounding
+		}
+	}
+	return scale
+}
+
 // whitener writes [R⁻ᵀ | −R⁻ᵀ·mean], which takes (x, 1) to a z with |z|² = (x − mean)ᵀΨ⁻¹(x − mean).
 func (c *component) whitener(dst vec.Matrix) {
 	d := len(c.mean)

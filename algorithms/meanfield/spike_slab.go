@@ -33,9 +33,9 @@ type selector struct {
 	bell
 	evidence float64
 	in, out  float64 // the probabilities of the slab and of the spike
-	// prior is the precision of the prior's slab, and narrowing is log(precision/prior) for
-	// the target at temperature 1.
-	prior, narrowing float64
+	// prior is the precision of the prior's slab, and information is what the data add to it.
+	prior, information float64
+	narrowing          float64 // log(1 + information/prior)
 }
 
 func newSpikeSlab(ctx context.Context, p *model.SpikeSlab, source *rand.Rand) (Coordinates, error) {
@@ -49,17 +49,14 @@ func newSpikeSlab(ctx context.Context, p *model.SpikeSlab, source *rand.Rand) (C
 	}
 	for j := range q.factors {
 		f, sd := &q.factors[j], p.Prior.SlabSD.At(j)
-		f.prior = 1 / (sd * sd)
-		f.narrowing = math.Log1p(q.information(j) / f.prior)
-		f.precision = q.information(j) + f.prior
+		f.prior, f.information = 1/(sd*sd), fit.squares[j]/(q.noiseSD*q.noiseSD)
+		f.narrowing = math.Log1p(f.information / f.prior)
+		f.precision = f.information + f.prior
 		f.mean = source.NormFloat64() / math.Sqrt(f.precision*float64(len(q.factors)))
 	}
 	q.synchronize()
 	return q, nil
 }
-
-// information is the precision that the data alone give coefficient j.
-func (q *spikeSlab) information(j int) float64 { return q.fit.squares[j] / (q.noiseSD * q.noiseSD) }
 
 // weigh sets the probabilities from the evidence.
 func (f *selector) weigh(priorOdds float64) {
@@ -117,7 +114,7 @@ func (q *spikeSlab) Update(sweep Sweep) (gain float64) {
 	q.fit.sweep(sweep, func(j int, pull float64) float64 {
 		f := &q.factors[j]
 		target := selector{prior: f.prior}
-		target.precision = heat*q.information(j) + f.prior
+		target.precision = heat*f.information + f.prior
 		target.mean = scale * (pull + q.fit.squares[j]*q.fit.b[j]) / target.precision
 		if heat == 1 {
 			target.evidence = (target.precision*target.mean*target.mean - f.narrowing) / 2
@@ -144,7 +141,7 @@ func (q *spikeSlab) ELBO() float64 {
 	for j := range q.factors {
 		f := &q.factors[j]
 		variance := f.in * (1/f.precision + f.out*f.mean*f.mean)
-		elbo -= q.information(j)*variance/2 + f.divergence(&selector{bell: bell{0, f.prior}}, q.priorOdds)
+		elbo -= f.information*variance/2 + f.divergence(&selector{bell: bell{0, f.prior}}, q.priorOdds)
 	}
 	return elbo
 }
@@ -160,8 +157,8 @@ func (q *spikeSlab) Approximation() dist.Distribution {
 // Parameters has for each coefficient its slab's mean in units of the target's deviation, its
 // log precision over the target's, and its evidence through asinh, which tames the decisive ones.
 func (q *spikeSlab) Parameters(dst []float64) []float64 {
-	for j, f := range q.factors {
-		precision := q.information(j) + f.prior
+	for _, f := range q.factors {
+		precision := f.information + f.prior
 		dst = append(dst, f.mean*math.Sqrt(precision), special.LogRatio(f.precision, precision), math.Asinh(f.evidence))
 	}
 	return dst
@@ -171,7 +168,7 @@ func (q *spikeSlab) SetParameters(values []float64) bool {
 	valid := allFinite(values)
 	for j := range q.factors {
 		f := &q.factors[j]
-		precision := q.information(j) + f.prior
+		precision := f.information + f.prior
 		f.mean, f.precision, f.evidence = values[3*j]/math.Sqrt(precision), precision*special.Exp(values[3*j+1]), math.Sinh(values[3*j+2])
 		valid = valid && isScale(f.precision) && finite(f.evidence)
 	}
@@ -185,8 +182,8 @@ func (q *spikeSlab) Restart(source *rand.Rand) {
 	reach := 1 + vec.Dot(q.fit.y, q.fit.y)/(q.noiseSD*q.noiseSD)
 	for j := range q.factors {
 		f := &q.factors[j]
-		f.precision = q.information(j) + f.prior
-		f.mean = source.NormFloat64() / math.Sqrt(f.prior+q.information(j)/reach)
+		f.precision = f.information + f.prior
+		f.mean = source.NormFloat64() / math.Sqrt(f.prior+f.information/reach)
 		if f.evidence = math.Log(source.ExpFloat64() / source.ExpFloat64()); finite(q.priorOdds) {
 			f.evidence -= q.priorOdds
 		}
