@@ -22,13 +22,19 @@ func Auto() algorithms.Algorithm {
 }
 
 func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
-	switch p.(type) {
+	switch family := p.(type) {
 	case *model.FactorGraph:
 		return startSearch(ctx, p, s, planFactorGraph)
 	case *model.Ising:
 		return startSearch(ctx, p, s, planIsing)
-	case *model.Gaussian:
+	case *model.Gaussian, *model.LinearRegression:
 		return startSearch(ctx, p, s, planGaussian)
+	case *model.SpikeSlab:
+		return startSearch(ctx, p, s, planSpikeSlab(family))
+	case *model.GaussianMixture:
+		return startSearch(ctx, p, s, planMixture(family))
+	case *model.LDA:
+		return startSearch(ctx, p, s, planLDA(family))
 	case *model.GLM, *model.HierarchicalNormal, *model.Funnel, *model.Banana, *model.Custom:
 		return startContinuous(ctx, p, s)
 	default:

@@ -28,26 +28,32 @@ type mixture struct {
 
 	prior     component
 	q, target []component
-	claimed   []summary  // the points of each component, from which its target comes
+	claimed   summary    // the points of one component at a time
 	scratch   vec.Matrix // (d+1)×d
 }
 
 func newMixture(p *model.GaussianMixture, source *rand.Rand) *mixture {
-	d := len(p.X[0])
-	m := &mixture{x: p.X, pass: newMixturePass(p.Components, d), scratch: vec.NewMatrix(d+1, d)}
+	d, m := len(p.X[0]), &mixture{x: p.X}
 	covariance, _ := linalg.NewCholesky(linalg.FromRows(p.Prior.Covariance)) // the problem is valid
 	m.prior = component{p.Prior.Concentration, p.Prior.MeanPrecision, p.Prior.DOF, make([]float64, d), covariance.L.Transposed()}
 	m.locate()
 	for j, centre := range m.centre {
 		m.prior.mean[j] = p.Prior.Mean.At(j) - centre
 	}
-	m.data = newPoints(len(p.X), func(i int) []float64 { return p.X[i] }, m.centre, p.Components)
-	for range p.Components {
-		m.q, m.target, m.claimed = append(m.q, m.prior.clone()), append(m.target, m.prior.clone()), append(m.claimed, newSummary(d))
+	m.start(p.Components, source)
+	return m
+}
+
+// start lays out the points and seeds the components.
+func (m *mixture) start(components int, source *rand.Rand) {
+	d := len(m.centre)
+	m.pass, m.claimed, m.scratch = newMixturePass(components, d), newSummary(d), vec.NewMatrix(d+1, d)
+	m.data = newPoints(len(m.x), func(i int) []float64 { return m.x[i] }, m.centre, components)
+	for range components {
+		m.q, m.target = append(m.q, m.prior.clone()), append(m.target, m.prior.clone())
 	}
 	m.assignments = newAssignments(m)
 	m.Seed(source, len(m.q))
-	return m
 }
 
 // locate sets each column's centre and unit from rows spread through the data.
@@ -77,7 +83,7 @@ func (m *mixture) assign(inverseTemperature float64, _ bool) (elbo, magnitude fl
 		c := &m.q[k]
 		weights.add(c.concentration, m.prior.concentration)
 		cost += c.divergence(&m.prior, m.pass.whitener(k))
-		magnitude += m.claimed[k].count * (math.Abs(m.pass.level[k]) + float64(len(c.mean)))
+		magnitude += m.pass.moments(k)[0] * (math.Abs(m.pass.level[k]) + float64(len(c.mean)))
 	}
 	cost += weights.value()
 	return fit - cost, magnitude + math.Abs(fit) + cost
@@ -90,18 +96,16 @@ func (m *mixture) aim(data points) (logNormaliser float64) {
 	for k := range m.q {
 		sums := m.pass.moments(k)
 		vec.Scale(sums, float64(len(m.x))/float64(data.count), sums)
-		m.claimed[k].describe(sums, &m.q[k], m.scratch.Slice(0, d, 0, d))
-		m.condition(&m.target[k], &m.claimed[k])
+		m.claimed.describe(sums, &m.q[k], m.scratch.Slice(0, d, 0, d))
+		m.condition(&m.target[k], &m.claimed)
 	}
 	return logNormaliser
 }
 
-// condition sets c to the posterior given the summaries' points.
-func (m *mixture) condition(c *component, parts ...*summary) {
+// condition sets c to the posterior given a summary's points.
+func (m *mixture) condition(c *component, s *summary) {
 	c.set(&m.prior)
-	for _, s := range parts {
-		c.absorb(s, m.scratch)
-	}
+	c.absorb(s, m.scratch)
 	m.snap(c)
 }
 

@@ -89,9 +89,7 @@ func (p *mixturePass) run(data points) float64 {
 	for len(p.sums) < tasks {
 		p.sums = append(p.sums, make([]float64, length))
 	}
-	for len(p.scratch) < parallel.Workers(tasks) {
-		p.scratch = append(p.scratch, nil)
-	}
+	p.reserve(parallel.Workers(tasks))
 	parallel.Ranges(len(data.panels), size, func(worker, task, lo, hi int) {
 		clear(p.sums[task])
 		for _, panel := range data.panels[lo:hi] {
@@ -104,18 +102,32 @@ func (p *mixturePass) run(data points) float64 {
 	return p.sums[0][length-1]
 }
 
-// add takes in one panel.
-func (p *mixturePass) add(sums []float64, panel vec.Matrix, worker int) (logNormaliser float64) {
+func (p *mixturePass) reserve(workers int) {
+	for len(p.scratch) < workers {
+		p.scratch = append(p.scratch, nil)
+	}
+}
+
+// logits returns a panel's unnormalised log responsibilities and its whitened points, in the
+// worker's scratch space.
+func (p *mixturePass) logits(panel vec.Matrix, worker int) (r, z vec.Matrix) {
 	d, components, width := p.d, len(p.level), panel.Cols
 	scratch := slices.Grow(p.scratch[worker][:0], components*(d+1)*width)[:components*(d+1)*width]
 	p.scratch[worker] = scratch
-	r, z := vec.View(components, width, scratch), vec.View(components*d, width, scratch[components*width:])
+	r, z = vec.View(components, width, scratch), vec.View(components*d, width, scratch[components*width:])
 	vec.Gemm(z, 1, p.whiteners, panel, 0)
 	for k := range components {
 		vec.ColumnSquares(r.Row(k), z.Slice(k*d, (k+1)*d, 0, width), p.slope[k], p.level[k])
 	}
+	return r, z
+}
+
+// add takes in one panel.
+func (p *mixturePass) add(sums []float64, panel vec.Matrix, worker int) (logNormaliser float64) {
+	d, width := p.d, panel.Cols
+	r, z := p.logits(panel, worker)
 	logNormaliser = vec.SoftmaxColumns(r)
-	for k := range components {
+	for k := range r.Rows {
 		own, weights, m := z.Slice(k*d, (k+1)*d, 0, width), r.Row(k), p.momentsIn(sums, k)
 		m[0] += vec.Sum(weights)
 		for j := range d {

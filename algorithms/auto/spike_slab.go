@@ -1,0 +1,128 @@
+package auto
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/model"
+)
+
+// planSpikeSlab searches over submodels. An optimum is sure of whichever of several correlated
+// predictors came first, so jumps drop, swap and add predictors, and refit the means jointly.
+func planSpikeSlab(p *model.SpikeSlab) plan {
+	return func(r *search) []proposal {
+		s := &selecting{search: r, q: r.q.(meanfield.Selection), rivals: map[int][]int{}}
+		n := p.Coefficients()
+		if inclusion := p.Prior.Inclusion; inclusion == 0 || inclusion == 1 || n == 1 {
+			return []proposal{s.solve(inclusion == 1)}
+		}
+		count := affordableJumps(float64(n)*(100+float64(len(p.X))/2), 8, min(12*n, 100+4*n))
+		return slices.Concat([]proposal{r.climb}, slices.Repeat([]proposal{s.afresh}, count/5),
+			slices.Repeat([]proposal{s.jump}, count-count/5))
+	}
+}
+
+// selecting is a search over the submodels of a spike-and-slab regression.
+type selecting struct {
+	*search
+	q meanfield.Selection
+	// rivals holds, for the predictors met so far, those most correlated with each.
+	rivals map[int][]int
+}
+
+// widestSupport bounds the submodels that are refitted jointly.
+const widestSupport = 1000
+
+// solve goes to the one optimum of a problem with no choice between predictors.
+func (s *selecting) solve(all bool) proposal {
+	return func(context.Context) error {
+		var support []int
+		if all && s.q.Blocks() <= widestSupport {
+			support = s.source.Perm(s.q.Blocks())
+		}
+		s.q.Select(support)
+		s.q.Update(meanfield.FullSweep())
+		s.work += 2
+		return nil
+	}
+}
+
+// afresh starts from no predictor, from a random few, or from a random q.
+func (s *selecting) afresh(ctx context.Context) error {
+	const mostPredictors = 50
+	switch n := s.q.Blocks(); s.source.IntN(3) {
+	case 0:
+		return s.try(ctx, nil, nil)
+	case 1:
+		return s.try(ctx, s.source.Perm(n)[:1+s.source.IntN(min(n, mostPredictors))], nil)
+	}
+	s.q.Restart(s.source)
+	return s.chase(ctx)
+}
+
+// jump changes the best submodel in one or more places.
+func (s *selecting) jump(ctx context.Context) error {
+	var support, dropped []int
+	inclusions := s.q.Inclusions()
+	for j, inclusion := range inclusions {
+		if inclusion > 0.2+0.6*s.source.Float64() {
+			support = append(support, j)
+		}
+	}
+	if len(support) > widestSupport {
+		return s.perturb(ctx)
+	}
+	add := func(j int) {
+		if !slices.Contains(support, j) {
+			support = append(support, j)
+		}
+	}
+	for more := true; more; more = s.source.IntN(3) == 0 {
+		if len(support) == 0 || s.source.IntN(4) == 0 {
+			// Correlated predictors of opposite signs can only enter together.
+			j := s.source.IntN(len(inclusions))
+			add(j)
+			add(s.rival(j))
+			continue
+		}
+		at := s.source.IntN(len(support))
+		j := support[at]
+		support, dropped = slices.Delete(support, at, at+1), append(dropped, j)
+		// Its place is left empty, or taken by one rival or by two.
+		for range s.source.IntN(3) {
+			add(s.rival(j))
+		}
+		if at := slices.Index(support, s.rival(j)); at >= 0 && s.source.IntN(2) == 0 {
+			dropped = append(dropped, support[at])
+			support = slices.Delete(support, at, at+1)
+		}
+	}
+	return s.try(ctx, support, dropped)
+}
+
+// try climbs from a submodel. The first sweep is in random order and leaves out the predictors
+// just dropped, which would otherwise take their places back.
+func (s *selecting) try(ctx context.Context, support, dropped []int) error {
+	s.q.Select(support)
+	sweep := meanfield.FullSweep()
+	sweep.Order = slices.DeleteFunc(s.source.Perm(s.q.Blocks()), func(j int) bool { return slices.Contains(dropped, j) })
+	s.q.Update(sweep)
+	s.work += 2
+	return s.chase(ctx)
+}
+
+// rival draws another predictor, favouring those most correlated with j.
+func (s *selecting) rival(j int) int {
+	const kept = 16
+	if s.rivals[j] == nil {
+		correlations, others := s.q.Correlations(j), s.source.Perm(s.q.Blocks())
+		others = slices.DeleteFunc(others, func(k int) bool { return k == j })
+		slices.SortFunc(others, func(a, b int) int { return cmp.Compare(correlations[b], correlations[a]) })
+		s.rivals[j] = slices.Clone(others[:min(kept, len(others))])
+		s.work++
+	}
+	rivals := s.rivals[j]
+	return rivals[int(2.5*s.source.ExpFloat64())%len(rivals)]
+}
