@@ -188,7 +188,7 @@ func betweenTrees(p, q dist.Distribution) (dist.Estimate, bool) {
 		}
 		for state, weight := range weights {
 			if weight > 0 {
-				sum += weight * categorical(own[state%len(own)], other[state%len(other)])
+				sum += weight * categorical(own[state%len(own)], other[state%len(other)]).Value
 			}
 		}
 	}

@@ -73,7 +73,7 @@ func spikeSlab(p, q dist.SpikeSlab) float64 {
 // categorical sums p·log(p/q) − p + q, whose terms are never negative. The totals P and Q need
 // not be exactly 1: the KL of p/P from q/Q is that sum, less the same expression of P and Q,
 // over P.
-func categorical(p, q []float64) float64 {
+func categorical(p, q []float64) dist.Estimate {
 	const chunk, perTask = 1 << 11, 1 << 16
 	type sums struct{ deviance, total, gap float64 }
 	add := func(lo, hi int) (s sums) {
@@ -93,7 +93,9 @@ func categorical(p, q []float64) float64 {
 			all = sums{all.deviance + s.deviance, all.total + s.total, all.gap + s.gap}
 		}
 	}
-	return max(0, all.deviance-deviance(all.total, all.total+all.gap, all.gap)) / all.total
+	e := rounded(all.deviance)
+	e.Value = max(0, all.deviance-deviance(all.total, all.total+all.gap, all.gap)) / all.total
+	return e
 }
 
 func sumOfDeviances(p, q []float64) float64 {

@@ -129,7 +129,7 @@ func sameType(p, q dist.Distribution) (dist.Estimate, bool) {
 	}
 	switch p := p.(type) {
 	case dist.Categorical:
-		return rounded(categorical(p.P, q.(dist.Categorical).P)), true
+		return categorical(p.P, q.(dist.Categorical).P), true
 	case dist.Normal:
 		return rounded(normal(p, q.(dist.Normal))), true
 	case dist.LogNormal:

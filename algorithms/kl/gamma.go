@@ -66,7 +66,7 @@ func logCrossRatio(a, b, c, d float64) float64 {
 func dirichlet(a, b []float64) dist.Estimate {
 	top := slices.Index(a, slices.Max(a))
 	var restA, restB, restGap special.Sum
-	sum := 0.0
+	sum, slack := 0.0, 0.0 // slack is the effect of rounding in the gaps of the means
 	for k := range a {
 		if k != top {
 			restA.Add(a[k])
@@ -88,6 +88,7 @@ func dirichlet(a, b []float64) dist.Estimate {
 		if math.Abs(total.gap) < total.a/2 {
 			gap = one.a*(total.gap/total.a) - one.gap
 		}
+		slack += min(b[k], math.Abs(gap)) * min(1, (math.Abs(one.gap)+math.Abs(gap))/b[k])
 		if matched := a[k] / total.a * total.b; matched > 1e-300 {
 			sum += deviance(b[k], matched, sign*gap)
 		} else {
@@ -98,7 +99,7 @@ func dirichlet(a, b []float64) dist.Estimate {
 		return infinite()
 	}
 	value, magnitude := shapesLost(largest, rest)
-	return dist.Rounded(max(0, sum+value), 1024*(sum+magnitude))
+	return dist.Rounded(max(0, sum+value), 1024*(sum+magnitude)+slack)
 }
 
 // shift is a shape under p and under q, with the gap b − a to full relative accuracy.

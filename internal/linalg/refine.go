@@ -57,4 +57,3 @@ func preciseCholesky(rows [][]float64) vec.Matrix {
 	}
 	return high
 }
-
