@@ -17,6 +17,8 @@ const (
 	hiddenSweeps = 1e4
 	// foreverSweeps is so many that a gain which is harmless over them needs no rate.
 	foreverSweeps = 1e12
+	// slowing is the relative change in the rate of decay that betrays such a mode coming through.
+	slowing = 0.01
 	// shortestWindow is the fewest sweeps over which gains are pooled.
 	shortestWindow = 8
 )
@@ -67,11 +69,11 @@ func (m *monitor) observe(gain float64, q observed) verdict {
 	}
 	gain = math.Abs(gain) // rounding can give either sign
 	ratio := gain / m.last
-	rate := max(ratio, m.ratio)
+	rate, steady := max(ratio, m.ratio), ratio-m.ratio <= slowing*(1-m.ratio)
 	m.sweeps, m.last, m.ratio = m.sweeps+1, gain, ratio
 
 	// The factor 2 covers a critical point, where gains fall like a power and not geometrically.
-	if gain*foreverSweeps <= m.tolerance || rate < 1 && gain*max(m.horizon, 2/(1-rate)) <= m.tolerance {
+	if gain*foreverSweeps <= m.tolerance || steady && rate < 1 && gain*max(m.horizon, 2/(1-rate)) <= m.tolerance {
 		return settled
 	}
 	m.pooled += gain

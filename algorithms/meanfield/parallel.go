@@ -14,7 +14,7 @@ var (
 		Default: 0.5, Min: 1e-6, Max: 1,
 	}
 	backoffOption = algorithms.Option{
-		Name: "backoff", Summary: "halve the rate when the ELBO falls; without this a run can oscillate or diverge",
+		Name: "backoff", Summary: "halve the rate when the ELBO falls or q cycles; without this a run can oscillate or diverge",
 		Default: 1, Min: 0, Max: 1,
 	}
 )
@@ -63,10 +63,19 @@ func (r *simultaneous) Step(ctx context.Context) (algorithms.Progress, error) {
 		elbo = r.q.ELBO()
 		work++
 		if elbo < r.elbo-r.monitor.tolerance-roundoff(elbo) {
-			r.rate = max(r.rate/2, rateOption.Min)
-			r.monitor.reset()
+			r.slow()
 		}
 	}
 	r.gain, r.elbo = gain, elbo
-	return r.judge(gain, work)
+	progress, err := r.judge(gain, work)
+	if progress.Stopped && r.backoff && r.rate > rateOption.Min {
+		progress.Stopped = false
+		r.slow()
+	}
+	return progress, err
+}
+
+func (r *simultaneous) slow() {
+	r.rate = max(r.rate/2, rateOption.Min)
+	r.monitor.reset()
 }
