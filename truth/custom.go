@@ -105,7 +105,7 @@ func (c customJudge) numerically(ctx context.Context, options Options) (*Posteri
 			return nil, err
 		}
 	}
-	target := cubature.Target{LogDensity: strict(free, box, modes), Modes: modes, Budget: 1e11 / c.cost()}
+	target := cubature.Target{LogDensity: strict(free, box, modes), Modes: modes, Tolerance: cubatureTolerance, Budget: 1e11 / c.cost()}
 	for j, side := range box {
 		target.Statistics = append(target.Statistics, cubature.Statistic{Axis: j, Map: side.mapping(), Order: 2})
 	}

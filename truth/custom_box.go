@@ -144,7 +144,7 @@ func findBox(f logJoint, modes []cubature.Mode) (b box, err error) {
 
 // findEdge returns the first x outside the support on that side, or an infinity.
 func findEdge(f logJoint, modes []cubature.Mode, axis int, side float64) (float64, error) {
-	const probes, negligible = 64, 200
+	const probes, negligible = 64, 60
 	mode, none := modes[0], side*math.Inf(1)
 	points, values := vec.NewMatrix(probes, len(mode.Center)), make([]float64, probes)
 	// scan narrows (inside, outside) to the first step from the support to −Inf.
@@ -171,7 +171,7 @@ func findEdge(f logJoint, modes []cubature.Mode, axis int, side float64) (float6
 	if err := scan(func(k float64) float64 { return mode.Center[axis] + side*math.Exp2(k-24) }); err != nil || outside == none {
 		return none, err
 	}
-	if height < mode.Height-negligible && outside*mode.Center[axis] > 0 {
+	if height < mode.Height-negligible {
 		return none, nil
 	}
 	for range 12 {

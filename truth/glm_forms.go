@@ -21,9 +21,7 @@ func (l link) apply(t []float64) {
 	case model.Logistic:
 		vec.Softplus(t, t)
 	case model.Probit:
-		for i, x := range t {
-			t[i] = -special.LogNormalCDF(-x)
-		}
+		probitLoss(t)
 	case model.Normal:
 		vec.Mul(t, t, t)
 	case model.StudentT:
@@ -107,7 +105,7 @@ func priorForms(p model.Prior, d int) *forms {
 // cost is about the arithmetic in one value of the log density.
 func (f *forms) cost() int {
 	if f.kind == model.Probit {
-		return f.a.Rows * (f.a.Cols/8 + 60)
+		return f.a.Rows * (f.a.Cols/8 + 14)
 	}
 	return f.a.Rows * (f.a.Cols/8 + 8)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/rng"
@@ -25,7 +26,7 @@ const (
 // numerically finds the modes, and integrates around them.
 func (g *glmJudge) numerically(ctx context.Context, indices []float64, options Options) (*Posterior, error) {
 	density, cost := g.density(g.Prior)
-	target := cubature.Target{LogDensity: density}
+	target := cubature.Target{LogDensity: density, Tolerance: cubatureTolerance * math.Pow(30, float64(max(0, g.d-4)))}
 	for j, index := range indices {
 		target.Statistics = append(target.Statistics, cubature.Statistic{Axis: j, Order: orderOfTail(index)})
 	}
@@ -37,8 +38,11 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 	if target.Modes, err = g.modes(ctx, density, cost); err != nil {
 		return nil, err
 	}
+	if g.Prior.Type == model.StudentT && len(target.Modes) > 0 {
+		target.Features = []cubature.Frame{g.priorFrame(target.Modes[0].Frame)}
+	}
 	// With very many observations, cubature in a few dimensions gets what a normal shape needs.
-	needs := [...]int{1e3, 1e4, 1e5, 5e5, 2e6, 1e7, 4e7}
+	needs := [cubature.MaxDimension]int{1e3, 1e4, 1e5, 5e5, 2e6, 1e7}
 	target.Budget = int(cubatureWork / float64(cost+pointWork))
 	maxCubature := 0
 	for maxCubature < len(needs) && (needs[maxCubature] <= target.Budget || maxCubature < 4 && needs[maxCubature] <= 12*target.Budget) {
@@ -53,6 +57,20 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 		return nil, err
 	}
 	return numericPosterior(result, target.Statistics, g.Variables()), nil
+}
+
+// priorFrame lies along the axes, where a Student-t prior has its creases and its tails. A
+// coefficient that the data hold far from 0 keeps the mode's centre.
+func (g *glmJudge) priorFrame(mode cubature.Frame) cubature.Frame {
+	f := cubature.Frame{Center: slices.Clone(mode.Center), Factor: linalg.Identity(len(mode.Center))}
+	for j, center := range mode.Center {
+		width := mode.Width(j)
+		if j < g.d && math.Abs(center) < 8*width {
+			f.Center[j], width = 0, min(2*width, g.Prior.Scale.At(j)*math.Sqrt(g.Prior.DF))
+		}
+		f.Factor.Set(j, j, width)
+	}
+	return f
 }
 
 // density is log p* under a prior on β, and the cost of one value.
@@ -73,18 +91,49 @@ func (g *glmJudge) density(prior model.Prior) (density logJoint, cost int) {
 	for i, c := range s.c {
 		residuals.offset = append(residuals.offset, residual(-c, s.r.Row(i), s.anchor))
 	}
-	addResiduals := residuals.adder()
+	addResiduals, sigmas := residuals.adder(), sigmaTerms{prior: *g.Likelihood.Sigma, n: float64(g.n)}
 	return func(points vec.Matrix, values []float64) error {
 		clear(values)
 		addResiduals(points, values)
-		for i, minusSquares := range values {
-			u := points.At(i, g.d)
-			sigmaPrior, _, _ := g.Likelihood.Sigma.AtLog(u)
-			values[i] = sigmaPrior + u - float64(g.n)*(u+special.Log2Pi/2) - timesExp(-minusSquares, -2*u)/2
-		}
+		sigmas.combine(points, values)
 		addPrior(points, values)
 		return nil
-	}, priorTerms.cost() + residuals.cost() + 200
+	}, priorTerms.cost() + residuals.cost() + 20
+}
+
+// sigmaTerms is the part of a normal likelihood's log p* that holds u = log σ, the last coordinate.
+type sigmaTerms struct {
+	prior   model.ScalePrior
+	n       float64
+	scratch []float64
+}
+
+// combine turns minus the squared residuals at each point into the whole of that part.
+func (s *sigmaTerms) combine(points vec.Matrix, values []float64) {
+	count := points.Rows
+	s.scratch = slices.Grow(s.scratch[:0], 2*count)[:2*count]
+	u, t := s.scratch[:count], s.scratch[count:]
+	for i := range u {
+		u[i] = points.At(i, points.Cols-1)
+		t[i] = max(-700, min(700, -2*u[i]))
+	}
+	vec.Exp(t, t)
+	vec.Mul(values, values, t)
+	vec.Scale(values, 0.5, values)
+	vec.Axpy(values, 1-s.n, u)
+	vec.Shift(values, s.prior.LogProb(0)-s.n*special.Log2Pi/2, values)
+	if s.prior.Type == model.Flat {
+		return
+	}
+	vec.Shift(t, -math.Log(s.prior.Scale), u)
+	vec.Scale(t, 2, t) // log (σ/scale)²
+	if s.prior.Type == model.HalfCauchy {
+		vec.Softplus(t, t)
+		vec.Sub(values, values, t)
+	} else {
+		vec.Exp(t, t)
+		vec.Axpy(values, -0.5, t)
+	}
 }
 
 // derivatives are those of density. A normal likelihood is cheap enough for differences.

@@ -13,6 +13,8 @@ import (
 const (
 	// maxSampled is the most dimensions in which importance sampling is tried.
 	maxSampled = 300
+	// cubatureTolerance is the error aimed at in up to 4 dimensions.
+	cubatureTolerance = 9e-8
 	// goodCubature is an error that sampling would not beat, and worstCubature the largest that
 	// is still an answer.
 	goodCubature, worstCubature = 3e-4, 1e-2

@@ -17,9 +17,7 @@ import (
 
 const (
 	// MaxDimension is the most that Integrate takes.
-	MaxDimension = 7
-	// tolerance is the distance between two rules at which refinement stops.
-	tolerance = 3e-8
+	MaxDimension = 6
 	// maxNested is the largest dimension that nested rules can afford.
 	maxNested = 3
 )
@@ -42,6 +40,11 @@ type Target struct {
 	// Modes are its local maxima, as Search returns them. There is at least one.
 	Modes      []Mode
 	Statistics []Statistic
+	// Features are frames centred where the density may have a sharp crease across each axis,
+	// with the crease's width. A lattice is tried on each if those on the modes are slow.
+	Features []Frame
+	// Tolerance is the error at which Integrate stops refining.
+	Tolerance float64
 	// Budget bounds the evaluations of each method that is tried.
 	Budget int
 }
@@ -66,25 +69,26 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	goal := max(tolerance, noise)
-	g.left = target.Budget
-	if g.dimension <= maxNested {
-		// Nested rules need about this many points, so more are not worth spending.
-		g.left = min(g.left, [...]int{4e3, 2e5, 6e6}[g.dimension-1])
-	}
-	grid := newLattice(g)
-	result, err := grid.refine(goal)
+	goal := max(target.Tolerance/2, noise)
+	grid, err := bestLattice(g, goal)
 	if err != nil {
 		return Result{}, err
 	}
-	if !(result.LogZ.Error <= 3*goal) && g.dimension <= maxNested {
+	result := grid.result
+	if !grid.done && g.dimension <= maxNested {
 		g.left = target.Budget
-		other, err := refineNested(g, grid.frames[0], goal)
+		other, err := refineNested(g, grid.outline, grid.logUnit, goal)
 		if err != nil {
 			return Result{}, err
 		}
+		// If the two disagree by more than they admit, one has missed something.
+		gap := g.distance(result, other)
+		disputed := gap > 3*(result.LogZ.Error+other.LogZ.Error)
 		if other.LogZ.Error < result.LogZ.Error {
 			result = other
+		}
+		if disputed {
+			result.LogZ.Error = gap
 		}
 	}
 	result.LogZ.Kind = dist.Quadrature
@@ -92,6 +96,38 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 	g.left = target.Budget
 	result.Marginals, err = grid.marginals()
 	return result, err
+}
+
+// bestLattice gives each kind of lattice a small budget, and the rest to the one that does best.
+func bestLattice(g *integrand, goal float64) (*lattice, error) {
+	budget := g.Budget
+	if g.dimension <= maxNested {
+		// Nested rules need about this many points, so more are not worth spending.
+		budget = min(budget, [...]int{2e3, 1e5, 1e7}[g.dimension-1])
+	}
+	g.left = budget
+	best, err := modeLattice(g)
+	if err != nil {
+		return nil, err
+	}
+	candidates, outline := []*lattice{best}, best.frames[0]
+	for _, f := range g.Features {
+		candidates = append(candidates, newLattice(g, []Mode{{Frame: f}}, featureStretch))
+	}
+	trial := budget / 16
+	for _, l := range candidates {
+		if g.left, l.outline = trial, outline; len(candidates) == 1 {
+			break
+		}
+		if err := l.refine(goal); err != nil || l.done {
+			return l, err
+		}
+		if l.result.LogZ.Error < best.result.LogZ.Error {
+			best = l
+		}
+	}
+	g.left = budget
+	return best, best.refine(goal)
 }
 
 // integrand is a target with its running budget, and the units that sums are kept in.
@@ -187,6 +223,15 @@ func (g *integrand) result(logZ float64, powers []float64) Result {
 		r.Mean, r.SD = append(r.Mean, mean), append(r.SD, sd)
 	}
 	return r
+}
+
+// restandardize takes the units from a result, since a mode's width may be far from the spread.
+func (g *integrand) restandardize(r Result) {
+	for s, sd := range r.SD {
+		if sd > 0 && sd < math.Inf(1) {
+			g.origin[s], g.unit[s] = r.Mean[s], sd
+		}
+	}
 }
 
 // distance is the largest disagreement between two results, or +Inf if either has failed.

@@ -37,8 +37,10 @@ func proposal(f Frame, weight, df float64) []component {
 	return []component{{f, 0.9 * weight, df}, {f, 0.1 * weight, 3}}
 }
 
-// sample is draws in antithetic pairs, rows 2i and 2i+1.
+// sample is draws in antithetic pairs, rows 2i and 2i+1, from each component in turn.
 type sample struct {
+	// sizes has each component's fixed number of draws.
+	sizes      []int
 	points     vec.Matrix
 	logWeights []float64
 	// weights sum to 1.
@@ -47,6 +49,19 @@ type sample struct {
 }
 
 func (s sample) effective() float64 { return 1 / vec.Dot(s.weights, s.weights) }
+
+// standardError is that of logZ: the pairs of each component are independent.
+func (s sample) standardError() float64 {
+	variance, rest := 0.0, s.weights
+	for _, size := range s.sizes {
+		pairs := make([]float64, size/2)
+		for i := range pairs {
+			pairs[i] = rest[2*i] + rest[2*i+1]
+		}
+		variance, rest = variance+float64(len(pairs))*stat.Variance(pairs, nil), rest[size:]
+	}
+	return math.Sqrt(variance)
+}
 
 // Sample estimates the integral from about Budget draws, after fitting a proposal with a
 // quarter as many again. The error is a standard error, and is given only if the weights are
@@ -69,20 +84,16 @@ func Sample(ctx context.Context, target Target, seed uint64) (Result, error) {
 	if !(k <= 0.5 && share >= 0.02 || k <= 0.7 && share >= 0.25 || share >= 0.8) {
 		return Result{}, &UnreliableError{k, s.effective(), n}
 	}
-	powers, variance := make([]float64, 2*len(g.Statistics)), 0.0
+	powers := make([]float64, 2*len(g.Statistics))
 	for i, w := range s.weights {
 		for j := 0; w > 0 && j < len(g.Statistics); j++ {
 			first, second, _ := g.powers(j, s.points.At(i, g.Statistics[j].Axis))
 			powers[2*j] += w * first
 			powers[2*j+1] += w * second
 		}
-		if i%2 == 1 {
-			excess := w + s.weights[i-1] - 2/float64(n)
-			variance += excess * excess
-		}
 	}
 	result := g.result(s.logZ, powers)
-	result.LogZ.Error, result.LogZ.Kind = math.Sqrt(variance), dist.StandardError
+	result.LogZ.Error, result.LogZ.Kind = s.standardError(), dist.StandardError
 	result.LogZ.Method = fmt.Sprintf("estimate by importance sampling, %.0f effective draws, Pareto k %.2f", s.effective(), k)
 	result.Marginals = s.marginals()
 	return result, nil
@@ -130,8 +141,9 @@ func (s sample) refit(f Frame) Frame {
 		row[i]--
 		departure += vec.Dot(row, row)
 	}
-	// James–Stein: noise alone would make the departure from the identity about d²/effective.
-	trust := max(0, min(1-float64(d*d)/effective/departure, effective/(effective+float64(d))))
+	// James–Stein: noise alone would make the departure from the identity about d² over the
+	// effective number of pairs.
+	trust := max(0, min(1-2.2*float64(d*(d+1))/effective/departure, effective/(effective+float64(d))))
 	vec.Scale(covariance.Data, trust, covariance.Data)
 	for i := range d {
 		covariance.Row(i)[i]++
@@ -143,23 +155,26 @@ func (s sample) refit(f Frame) Frame {
 
 func (g *integrand) draw(source *rand.Rand, mixture []component, count int) (sample, error) {
 	const batch = 1024
-	d, n := g.dimension, count+count%2
-	s := sample{points: vec.NewMatrix(n, d), logWeights: make([]float64, n), weights: make([]float64, n)}
-	var choice dist.Categorical
+	d, n, total, sizes := g.dimension, 0, 0.0, make([]int, len(mixture))
 	for _, c := range mixture {
-		choice.P = append(choice.P, c.weight)
+		total += c.weight
 	}
-	vec.DivBy(choice.P, choice.P, vec.Sum(choice.P))
-	z, shift := make([]float64, d), make([]float64, d)
-	for i := 0; i < n; i += 2 {
-		c := mixture[int(choice.Rand(source))]
-		radius := 1 / math.Sqrt(dist.Gamma{Shape: c.df / 2, Rate: c.df / 2}.Rand(source))
-		for j := range z {
-			z[j] = radius * source.NormFloat64()
+	for k, c := range mixture {
+		sizes[k] = 2 * max(4, int(c.weight/total*float64(count)/2))
+		n += sizes[k]
+	}
+	s := sample{sizes: sizes, points: vec.NewMatrix(n, d), logWeights: make([]float64, n), weights: make([]float64, n)}
+	z, shift, i := make([]float64, d), make([]float64, d), 0
+	for k, c := range mixture {
+		for end := i + sizes[k]; i < end; i += 2 {
+			radius := 1 / math.Sqrt(dist.Gamma{Shape: c.df / 2, Rate: c.df / 2}.Rand(source))
+			for j := range z {
+				z[j] = radius * source.NormFloat64()
+			}
+			vec.Gemv(shift, c.Factor, z)
+			vec.Add(s.points.Row(i), c.Center, shift)
+			vec.Sub(s.points.Row(i+1), c.Center, shift)
 		}
-		vec.Gemv(shift, c.Factor, z)
-		vec.Add(s.points.Row(i), c.Center, shift)
-		vec.Sub(s.points.Row(i+1), c.Center, shift)
 	}
 	for lo := 0; lo < n; lo += batch {
 		hi := min(n, lo+batch)
@@ -167,13 +182,13 @@ func (g *integrand) draw(source *rand.Rand, mixture []component, count int) (sam
 		if err := g.evaluate(points, values); err != nil {
 			return s, err
 		}
-		vec.Sub(values, values, logProposal(mixture, choice.P, points))
+		vec.Sub(values, values, logProposal(mixture, sizes, n, points))
 	}
 	s.logZ = vec.Softmax(s.weights, s.logWeights) - math.Log(float64(n))
 	return s, nil
 }
 
-func logProposal(mixture []component, weights []float64, points vec.Matrix) []float64 {
+func logProposal(mixture []component, sizes []int, n int, points vec.Matrix) []float64 {
 	d, columns := float64(points.Cols), points.Transposed()
 	total, squares, z := make([]float64, points.Rows), make([]float64, points.Rows), columns.Clone()
 	vec.Fill(total, math.Inf(-1))
@@ -184,7 +199,7 @@ func logProposal(mixture []component, weights []float64, points vec.Matrix) []fl
 		linalg.SolveLowerMatrix(c.Factor, z)
 		vec.ColumnSquares(squares, z, 1/c.df, 0)
 		vec.Log1p(squares, squares)
-		peak := math.Log(weights[k]) + special.LogGammaRatio(c.df/2, d/2) - d/2*math.Log(c.df*math.Pi) - linalg.LogDetTriangular(c.Factor)
+		peak := math.Log(float64(sizes[k])/float64(n)) + special.LogGammaRatio(c.df/2, d/2) - d/2*math.Log(c.df*math.Pi) - linalg.LogDetTriangular(c.Factor)
 		for i, fall := range squares {
 			total[i] = special.LogAddExp(total[i], peak-(c.df+d)/2*fall)
 		}

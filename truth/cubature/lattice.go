@@ -11,8 +11,12 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// maxFrames bounds the modes that get a lattice of their own.
-const maxFrames = 8
+const (
+	// maxFrames bounds the modes that get a lattice of their own.
+	maxFrames = 8
+	// The stretch of a rule, by the weight of the tails. A feature is far narrower than the density.
+	featureStretch, heavyStretch, moderateStretch, lightStretch = 1, 1.5, 3, 6
+)
 
 // lattice is a sequence of ever finer trapezoid rules. A partition of unity gives each
 // well-separated mode its part of the density, to be summed in its own frame.
@@ -20,21 +24,48 @@ type lattice struct {
 	*integrand
 	modes  []Mode
 	frames []Frame
-	// logUnit is the latest value of log Z.
-	logUnit float64
+	// outline is the frame that best fits the bulk of the density.
+	outline Frame
+	// next is the rule to apply next, and cost the points that it is expected to take.
+	next rule
+	cost float64
+	// result is the latest, gap its distance from the one before, and logUnit its log Z.
+	result       Result
+	gap, logUnit float64
+	// steep says that gap was far below the one before, and done that it has met the goal.
+	steep, done bool
 	// plain is the first rule good enough to draw marginals from; its step is 0 until then.
 	plain rule
 }
 
-func newLattice(g *integrand) *lattice {
-	l := &lattice{integrand: g, logUnit: g.Modes[0].logMass()}
-	for _, m := range g.Modes {
-		covered := func(k Mode) bool { return k.Distance(m.Center) < 6 && m.Distance(k.Center) < 12 }
-		if len(l.modes) < maxFrames && !slices.ContainsFunc(l.modes, covered) {
-			l.modes, l.frames = append(l.modes, m), append(l.frames, m.Frame)
-		}
+func newLattice(g *integrand, modes []Mode, stretch float64) *lattice {
+	l := &lattice{
+		integrand: g, modes: modes, next: rule{step: 0.95, stretch: stretch, floor: 1e-9},
+		result: g.result(math.NaN(), make([]float64, 2*len(g.Statistics))), gap: math.Inf(1), logUnit: g.Modes[0].logMass(),
+	}
+	for _, m := range modes {
+		l.frames = append(l.frames, m.Frame)
 	}
 	return l
+}
+
+// modeLattice has a frame on each mode that no heavier one's frame would resolve.
+func modeLattice(g *integrand) (*lattice, error) {
+	var apart []Mode
+	for _, m := range g.Modes {
+		covers := func(k Mode) bool { return k.Distance(m.Center) < 6 && m.Distance(k.Center) < 12 }
+		if len(apart) < maxFrames && !slices.ContainsFunc(apart, covers) {
+			apart = append(apart, m)
+		}
+	}
+	l := newLattice(g, apart, heavyStretch)
+	if len(apart) > 1 || slices.ContainsFunc(g.Statistics, func(s Statistic) bool { return s.Order < 2 }) {
+		return l, nil
+	}
+	if err := l.explore(); !errors.Is(err, errBudget) {
+		return l, err
+	}
+	return l, nil
 }
 
 // share is the part of the density that belongs to mode k: its share of a sum of Student-t
@@ -77,27 +108,22 @@ func (l *lattice) sum(r rule) (result Result, beyond float64, err error) {
 		vec.Add(powers, powers, s.powers)
 	}
 	vec.DivBy(powers, powers, mass)
-	l.logUnit += math.Log(mass)
 	size := 1.0
 	for s := range l.Statistics {
 		size += powers[2*s+1]
 	}
-	return l.result(l.logUnit, powers), beyond / mass / size, nil
+	return l.integrand.result(l.logUnit+math.Log(mass), powers), beyond / mass / size, nil
 }
 
-// explore chooses the stretch from a coarse sum. A single mode with light tails moves to the
-// frame of the density's own mean and covariance, which suits a skewed density better.
-func (l *lattice) explore() (stretch float64, err error) {
-	const heavy, moderate, light = 1.5, 3, 6
-	if len(l.modes) > 1 || slices.ContainsFunc(l.Statistics, func(s Statistic) bool { return s.Order < 2 }) {
-		return heavy, nil
-	}
+// explore looks at a single mode with a coarse rule. If its tails are light, the lattice moves to
+// the frame of the density's own mean and covariance, which suits a skewed density better.
+func (l *lattice) explore() error {
 	d := l.dimension
 	for range 4 {
 		s := l.sweep(rule{step: 1 + 0.04*float64(d), stretch: 2.5, floor: 1e-6}, 0)
 		s.products = vec.NewMatrix(d, d)
 		if err := s.flood(); err != nil {
-			return heavy, err
+			return err
 		}
 		vec.DivBy(s.mean, s.mean, s.mass)
 		widest := 0.0
@@ -110,54 +136,51 @@ func (l *lattice) explore() (stretch float64, err error) {
 		frame, ok := l.frames[0].matched(s.mean, s.products)
 		reach := s.reach / widest
 		if !ok || reach > 40 {
-			return heavy, nil
+			l.next.stretch = heavyStretch
+			return nil
 		}
 		l.frames[0], l.logUnit = frame, l.logUnit+math.Log(s.mass)
-		if stretch = moderate; reach < 9 {
-			stretch = light
+		if l.next.stretch = moderateStretch; reach < 9 {
+			l.next.stretch = lightStretch
 		}
 		if widest < 2 {
 			break
 		}
 	}
-	return stretch, nil
+	return nil
 }
 
 // refine shortens the step until two rules agree to within goal, or the budget cannot pay
 // for the next.
-func (l *lattice) refine(goal float64) (Result, error) {
-	result := l.result(math.NaN(), make([]float64, 2*len(l.Statistics)))
-	stretch, err := l.explore()
-	r := rule{step: 0.95, stretch: stretch, floor: 1e-9}
+func (l *lattice) refine(goal float64) error {
 	ratio := max(1.15, math.Pow(2.5, 1/float64(max(2, l.dimension))))
-	lastGap := math.Inf(1)
-	for err == nil {
-		before, previous := l.left, result
-		var beyond float64
-		if result, beyond, err = l.sum(r); err != nil {
-			result = previous
+	for !l.done && l.cost <= float64(l.left) {
+		before := l.left
+		result, beyond, err := l.sum(l.next)
+		if errors.Is(err, errBudget) || err == nil && !dist.Number(result.LogZ.Value).Finite() {
 			break
+		} else if err != nil {
+			return err
 		}
-		gap := l.distance(result, previous)
+		gap := l.distance(result, l.result)
 		if gap < 3e-3 && l.plain.step == 0 {
-			l.plain = rule{step: r.step, stretch: stretch, floor: 1e-7}
+			l.plain = rule{step: l.next.step, stretch: l.next.stretch, floor: 1e-7}
 		}
-		result.LogZ.Method = "cubature, trapezoid rule"
-		if result.LogZ.Error = 2*gap + beyond; gap+beyond <= goal {
-			break
+		result.LogZ.Error, result.LogZ.Method = 2*gap+beyond, "cubature, trapezoid rule"
+		// Unless the gaps have fallen steeply twice running, one small gap may be luck.
+		steep := gap < l.gap/5 && l.gap < math.Inf(1)
+		if l.done = gap+beyond <= goal; !l.done && !(steep && l.steep) {
+			result.LogZ.Error = max(result.LogZ.Error, min(l.gap/2, 30*gap))
 		}
-		// While convergence is slow, one small gap may be luck.
-		result.LogZ.Error, lastGap = max(result.LogZ.Error, lastGap/2), gap
-		if !dist.Number(l.logUnit).Finite() || float64(before-l.left)*math.Pow(ratio, float64(l.dimension)) > float64(l.left) {
-			break
+		if gap < 0.1 {
+			l.restandardize(result)
 		}
-		r.step /= ratio
-		r.floor *= min(1, max(1e-3, max(goal, min(gap, 1e-2)/300)/(10*beyond)))
+		l.result, l.gap, l.steep, l.logUnit = result, gap, steep, result.LogZ.Value
+		l.cost = float64(before-l.left) * math.Pow(ratio, float64(l.dimension))
+		l.next.step /= ratio
+		l.next.floor *= min(1, max(1e-3, max(goal, min(gap, 1e-2)/300)/(10*beyond)))
 	}
-	if errors.Is(err, errBudget) {
-		err = nil
-	}
-	return result, err
+	return nil
 }
 
 // marginals tabulates each coordinate's density, from a lattice whose first axis alone moves

@@ -4,94 +4,58 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// order is the number of nodes in a panel. The rule is Gauss–Lobatto: with a node at each end
-// of a panel, an edge cannot hide between two panels.
-const order = 17
-
-// lobattoRule is on [0, 1]. modes[k] gives the Legendre coefficient of degree 7, 8, 15 or 16.
-type lobattoRule struct {
-	nodes, weights [order]float64
-	modes          [4][order]float64
-}
-
-var lobatto = sync.OnceValue(func() (r lobattoRule) {
-	const n = order - 1
-	for i := range order {
-		var p [order]float64 // the Legendre polynomials at x
-		x := -math.Cos(math.Pi * float64(i) / n)
-		for range 20 {
-			p[0], p[1] = 1, x
-			for k := 1.0; k < n; k++ {
-				p[int(k)+1] = ((2*k+1)*x*p[int(k)] - k*p[int(k)-1]) / (k + 1)
-			}
-			x -= (x*p[n] - p[n-1]) / (order * p[n])
-		}
-		r.nodes[i], r.weights[i] = (x+1)/2, 1/(n*order*p[n]*p[n])
-		for k, degree := range [4]int{7, 8, 15, 16} {
-			r.modes[k][i] = r.weights[i] * p[degree] * math.Sqrt(float64(2*degree+1))
-		}
-	}
-	return r
-})
-
-// panel is an interval of t ∈ [−1, 1]. Its sums and error are in units of exp(peak).
-type panel struct {
-	lo, hi float64
-	logs   [order]float64
-	peak   float64
-	err    float64
-	// sums has the mass, its size-weighted sum, and the powers of the statistics.
-	sums []float64
-}
-
 // nested integrates one axis at a time, each by adaptive bisection, so that an edge or a ridge
-// costs only a few more panels on each line that crosses it.
+// costs only a few more panels on each line that crosses it. A line runs over s, where
+// z = scale·sinh s.
 type nested struct {
 	*integrand
-	rule  lobattoRule
+	rule  *lobattoRule
 	frame Frame
 	// logTolerance bounds the error of a panel, as an integral over z.
 	logTolerance float64
-	// modes are in z. Panels start with an end at each.
-	modes [][]float64
-	z, u  []float64
-	// levels holds the scratch space of each axis.
-	levels []level
-	points vec.Matrix
+	z, u         []float64
+	levels       []level
+	points       []float64
 }
 
+// level is the scratch space of one axis.
 type level struct {
-	panels, next []panel
-	spare        [][]float64
-	breaks       []float64
-	// inner holds, for each node, the expectations over the later axes.
+	line
+	// statistics lists those on this axis.
+	statistics []int
+	breaks     []float64
+	// inside is the coordinate in the middle of the last line that met the support.
+	inside float64
+	// z, jacobian and values are for the nodes of the pending panels.
+	z, jacobian, values []float64
+	// inner holds, for each node of one panel, the means over the later axes.
 	inner vec.Matrix
 }
 
 // refineNested tightens the tolerance until two results agree to within goal.
-func refineNested(g *integrand, frame Frame, goal float64) (Result, error) {
+func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error) {
 	d, width := g.dimension, 2+2*len(g.Statistics)
-	n := &nested{integrand: g, rule: lobatto(), frame: frame, z: make([]float64, d), u: make([]float64, d), points: vec.NewMatrix(order, d)}
+	n := &nested{integrand: g, rule: lobatto(), frame: frame, z: make([]float64, d), u: make([]float64, d)}
 	for range d {
-		n.levels = append(n.levels, level{inner: vec.NewMatrix(order, width)})
+		n.levels = append(n.levels, level{line: line{width: width}, inner: vec.NewMatrix(order, width)})
 	}
-	for _, m := range g.Modes[:min(len(g.Modes), [...]int{200, 12, 4}[d-1])] {
-		z := make([]float64, d)
-		frame.whiten(z, m.Center)
-		n.modes = append(n.modes, z)
+	for s, statistic := range g.Statistics {
+		n.levels[statistic.Axis].statistics = append(n.levels[statistic.Axis].statistics, s)
 	}
 	logDet, means := linalg.LogDetTriangular(frame.Factor), make([]float64, width)
-	result, logZ := g.result(math.NaN(), means[2:]), g.Modes[0].logMass()
-	for share := 1e-4; share > 1e-13; share /= 50 {
+	result := g.result(math.NaN(), means[2:])
+	// If the first, loose pass is costly, there is no hope of a second.
+	held := g.left - g.left/8
+	g.left -= held
+	for share := 1e-3; share > 1e-13; share /= 100 {
 		before, previous := g.left, result
 		n.logTolerance = math.Log(share) + logZ - logDet
-		logMass, err := n.line(0, 0, means)
+		logMass, err := n.integrate(0, 0, means)
 		if errors.Is(err, errBudget) {
 			break
 		} else if err != nil {
@@ -100,196 +64,168 @@ func refineNested(g *integrand, frame Frame, goal float64) (Result, error) {
 		logZ = logMass + logDet
 		result = g.result(logZ, means[2:])
 		gap := g.distance(result, previous)
-		result.LogZ.Error, result.LogZ.Method = max(2*gap, share), "cubature, nested Gauss–Lobatto rules"
-		if max(gap, share) <= goal || before-g.left > g.left {
+		g.restandardize(result)
+		result.LogZ.Error, result.LogZ.Method = max(gap, share), "cubature, nested Gauss–Lobatto rules"
+		spent := before - g.left
+		if g.left, held = g.left+held, 0; result.LogZ.Error <= 2*goal || 3*spent > 2*g.left {
 			break
 		}
 	}
 	return result, nil
 }
 
-// line integrates over z[axis:] with the earlier axes fixed, and returns the log of the mass.
-// It fills means in the layout of panel.sums. logWeight is how much the outer axes magnify it.
-func (n *nested) line(axis int, logWeight float64, means []float64) (float64, error) {
+// integrate covers z[axis:] with the earlier axes fixed, and returns the log of the mass. It
+// fills means in the layout of panel.sums. logWeight is how much the earlier axes magnify it.
+func (n *nested) integrate(axis int, logWeight float64, means []float64) (float64, error) {
 	l := &n.levels[axis]
-	// z = scale·sinh(2t/(1 − t²)). Far out on the earlier axes, features lie far out on this one.
+	// Far out on the earlier axes, features lie far out on this one.
 	scale := max(1, linalg.Norm(n.z[:axis])/2)
-	l.breaks = append(l.breaks[:0], -1, 1)
-	for _, mode := range n.modes {
-		s := math.Asinh(mode[axis] / scale)
-		l.breaks = append(l.breaks, s/(1+math.Hypot(1, s)))
-	}
-	slices.Sort(l.breaks)
-	l.breaks = slices.Compact(l.breaks)
-	l.panels = l.panels[:0]
-	for i, hi := range l.breaks[1:] {
-		l.panels = append(l.panels, panel{lo: l.breaks[i], hi: hi})
-	}
-	for split := true; split; {
-		for i := range l.panels {
-			if p := &l.panels[i]; p.sums == nil {
-				if err := n.fill(p, axis, scale, logWeight); err != nil {
-					return 0, err
-				}
-			}
-		}
-		split = l.split(n.logTolerance - logWeight)
-	}
-
-	peak := l.panels[l.highest()].peak
-	clear(means)
-	for i := range l.panels {
-		p := &l.panels[i]
-		if !math.IsInf(p.peak, -1) {
-			vec.Axpy(means, math.Exp(p.peak-peak), p.sums)
-		}
-		l.spare = append(l.spare, p.sums)
-	}
-	mass := means[0]
-	if mass > 0 {
-		vec.DivBy(means, means, mass)
-	}
-	return peak + math.Log(mass), nil
-}
-
-func (l *level) highest() (best int) {
-	for i := range l.panels {
-		if l.panels[i].peak > l.panels[best].peak {
-			best = i
-		}
-	}
-	return best
-}
-
-// split halves the panels whose error is too large, and those beside a peak so narrow that the
-// nodes may have missed its top. It reports whether there were any.
-func (l *level) split(logTolerance float64) bool {
-	const narrowest, steep = 1e-13, 8
-	best := l.highest()
-	top := &l.panels[best]
-	k := max(0, slices.Index(top.logs[:], top.peak))
-	drop := top.peak - max(l.logAt(best, k-2), l.logAt(best, k+2))
-	hidden := drop > steep && top.peak+2*drop > logTolerance
-	l.next = l.next[:0]
-	for i := range l.panels {
-		p := &l.panels[i]
-		beside := i == best || i == best-1 && k == 0 || i == best+1 && k == order-1
-		if p.hi-p.lo > narrowest && (hidden && beside || p.err > math.Exp(logTolerance-p.peak)) {
-			middle := (p.lo + p.hi) / 2
-			l.next, l.spare = append(l.next, panel{lo: p.lo, hi: middle}, panel{lo: middle, hi: p.hi}), append(l.spare, p.sums)
-		} else {
-			l.next = append(l.next, *p)
-		}
-	}
-	l.panels, l.next = l.next, l.panels
-	return len(l.panels) > len(l.next)
-}
-
-// logAt is the log of the integrand at node k of panel i, where k may spill into a neighbour.
-func (l *level) logAt(i, k int) float64 {
-	if k < 0 {
-		i, k = i-1, k+order-1
-	} else if k >= order {
-		i, k = i+1, k-order+1
-	}
-	if i < 0 || i >= len(l.panels) {
-		return math.Inf(-1)
-	}
-	return l.panels[i].logs[k]
-}
-
-// fill evaluates a panel and sums it.
-func (n *nested) fill(p *panel, axis int, scale, logWeight float64) error {
-	l := &n.levels[axis]
-	var z, logJacobian, values [order]float64
-	for k, x := range n.rule.nodes {
-		t := p.lo + (p.hi-p.lo)*x
-		room := (1 - t) * (1 + t)
-		if grown := math.Exp(2 * t / room); room > 0 && max(grown, 1/grown)*scale < farthest {
-			z[k] = scale * (grown - 1/grown) / 2
-			logJacobian[k] = scale * (grown + 1/grown) * (1 + t*t) / (room * room)
-		}
-	}
-	vec.Log(logJacobian[:], logJacobian[:])
-	clear(l.inner.Data)
-	innermost := axis == n.dimension-1
 	clear(n.z[axis:])
 	n.frame.place(n.u, n.z)
-	base := n.u[axis]
-	if innermost {
-		for k := range order {
-			copy(n.points.Row(k), n.u)
-			n.points.Set(k, axis, base+n.frame.Factor.At(axis, axis)*z[k])
-		}
-		if err := n.evaluate(n.points, values[:]); err != nil {
-			return err
-		}
-	}
-	for k := range order {
-		if p.logs[k] = math.Inf(-1); math.IsInf(logJacobian[k], -1) {
-			continue
-		}
-		u, means := base+n.frame.Factor.At(axis, axis)*z[k], l.inner.Row(k)
-		if !innermost {
-			n.z[axis] = z[k]
-			size := n.addPowers(means, axis, u)
-			var err error
-			if values[k], err = n.line(axis+1, logWeight+logJacobian[k]+math.Log((1+size)*(p.hi-p.lo)), means); err != nil {
-				return err
+	base, limit, breaks := n.u[axis], max(3, math.Log(farthest/scale)), n.breaks(axis, scale)
+	unit := scale * n.frame.Factor.At(axis, axis)
+	for retried := false; ; retried = true {
+		for l.start(breaks); len(l.pending) > 0; l.refine(n.logTolerance-logWeight, limit) {
+			n.spread(l, scale)
+			if err := n.fill(axis, base, logWeight); err != nil {
+				return 0, err
 			}
 		}
-		means[0] = 1
-		means[1] += n.addPowers(means, axis, u)
-		p.logs[k] = values[k] + logJacobian[k]
+		logMass := l.total(means)
+		if !math.IsInf(logMass, -1) {
+			lo, hi := l.support()
+			l.inside = base + unit*(math.Sinh(lo)+math.Sinh(hi))/2
+			return logMass, nil
+		} else if retried {
+			return logMass, nil
+		}
+		// Near the tip of a bounded support, the chord may be too short for any node to hit it.
+		breaks = append(breaks, math.Asinh((l.inside-base)/unit))
+		slices.Sort(breaks)
 	}
-	l.sum(p, &n.rule)
+}
+
+// breaks puts a panel's end at each mode that the line passes and that its nodes could miss.
+func (n *nested) breaks(axis int, scale float64) []float64 {
+	const margin, passing = 2.8, 8
+	breaks, unit := append(n.levels[axis].breaks[:0], 0), scale*n.frame.Factor.At(axis, axis)
+	var white [MaxDimension]float64
+	for _, m := range n.Modes[1:] {
+		// The mode's normal approximation, given the earlier coordinates.
+		center, squares := 0.0, 0.0
+		for i := 0; i <= axis && squares < passing*passing; i++ {
+			center = m.Center[i]
+			for j, factor := range m.Factor.Row(i)[:i] {
+				center += factor * white[j]
+			}
+			if white[i] = (n.u[i] - center) / m.Factor.At(i, i); i < axis {
+				squares += white[i] * white[i]
+			}
+		}
+		if squares >= passing*passing {
+			continue
+		}
+		z := (center - n.u[axis]) / unit
+		s, width := math.Asinh(z), m.Factor.At(axis, axis)/unit/math.Hypot(1, z)
+		if (width < 0.1 || math.Abs(s) > margin) && !slices.ContainsFunc(breaks, func(b float64) bool { return math.Abs(b-s) < 3*width }) {
+			breaks = append(breaks, s)
+		}
+	}
+	breaks = append(breaks, min(-margin, slices.Min(breaks)-1), max(margin, slices.Max(breaks)+1))
+	slices.Sort(breaks)
+	n.levels[axis].breaks = breaks
+	return breaks
+}
+
+// spread places the nodes of the pending panels.
+func (n *nested) spread(l *level, scale float64) {
+	count := order * len(l.pending)
+	l.z, l.jacobian, l.values = slices.Grow(l.z[:0], count)[:count], slices.Grow(l.jacobian[:0], count)[:count], slices.Grow(l.values[:0], count)[:count]
+	for i, p := range l.pending {
+		for k, x := range n.rule.nodes {
+			l.z[i*order+k] = p.lo + (p.hi-p.lo)*x
+		}
+	}
+	vec.Exp(l.z, l.z)
+	for k, grown := range l.z {
+		l.z[k], l.jacobian[k] = scale*(grown-1/grown)/2, scale*(grown+1/grown)/2
+	}
+}
+
+func (n *nested) fillInnermost(l *level, base float64) error {
+	d, count := n.dimension, len(l.z)
+	n.points = slices.Grow(n.points[:0], count*d)[:count*d]
+	slope := n.frame.Factor.At(d-1, d-1)
+	for k, z := range l.z {
+		l.z[k] = base + slope*z
+		for j := range d - 1 {
+			n.points[k*d+j] = n.u[j]
+		}
+		n.points[k*d+d-1] = l.z[k]
+	}
+	if err := n.evaluate(vec.View(count, d, n.points), l.values); err != nil {
+		return err
+	}
+	for i, p := range l.pending {
+		copy(p.logs[:], l.values[i*order:])
+		n.sum(l, p, l.z[i*order:], l.jacobian[i*order:], false)
+	}
 	return nil
 }
 
-// addPowers writes those of the statistics on one axis, and returns their size.
-func (n *nested) addPowers(means []float64, axis int, u float64) (total float64) {
-	for s := range n.Statistics {
-		if n.Statistics[s].Axis == axis {
-			var size float64
-			means[2+2*s], means[3+2*s], size = n.powers(s, u)
-			total += size
-		}
+// fill evaluates and sums the pending panels.
+func (n *nested) fill(axis int, base, logWeight float64) error {
+	l, slope := &n.levels[axis], n.frame.Factor.At(axis, axis)
+	if axis == n.dimension-1 {
+		return n.fillInnermost(l, base)
 	}
-	return total
+	for i, p := range l.pending {
+		us, jacobian := l.z[i*order:], l.jacobian[i*order:]
+		for k := range order {
+			n.z[axis], us[k] = us[k], base+slope*us[k]
+			weight := 1.0
+			for _, s := range l.statistics {
+				_, _, size := n.powers(s, us[k])
+				weight += size
+			}
+			// The errors of many inner lines share one tolerance, but partly cancel.
+			logInner := logWeight + math.Log(weight) + math.Log(jacobian[k]*math.Sqrt(p.hi-p.lo))
+			var err error
+			if p.logs[k], err = n.integrate(axis+1, logInner, l.inner.Row(k)); err != nil {
+				return err
+			}
+		}
+		n.sum(l, p, us, jacobian, true)
+	}
+	return nil
 }
 
-// sum applies the rule. The error is the size of the last Legendre coefficients, discounted
-// where they are falling fast, since the rule is exact to twice their degree.
-func (l *level) sum(p *panel, rule *lobattoRule) {
-	if last := len(l.spare) - 1; last >= 0 {
-		p.sums, l.spare = l.spare[last], l.spare[:last]
-		clear(p.sums)
-	} else {
-		p.sums = make([]float64, l.inner.Cols)
+// sum applies the rule to a panel whose logs are filled, and whose coordinate takes the values us.
+func (n *nested) sum(l *level, p *panel, us, jacobian []float64, outer bool) {
+	var values [order]float64
+	if p.peak = vec.Max(p.logs[:]); !math.IsInf(p.peak, -1) {
+		vec.ExpSum(values[:], p.logs[:], -p.peak)
 	}
-	if p.peak = vec.Max(p.logs[:]); math.IsInf(p.peak, -1) {
-		return
-	}
-	var (
-		values       [order]float64
-		coefficients [4]float64
-	)
-	vec.ExpSum(values[:], p.logs[:], -p.peak)
+	mass, sized := 0.0, 0.0
 	for k, value := range values {
-		if value == 0 {
+		if value < 1e-200 { // Subnormal numbers are slow.
+			values[k] = 0
 			continue
 		}
-		value *= p.hi - p.lo
-		means := l.inner.Row(k)
-		for i, mean := range means {
-			p.sums[i] += rule.weights[k] * value * mean
+		value *= jacobian[k]
+		w, size := value*n.rule.weights[k]*(p.hi-p.lo), 0.0
+		if outer {
+			size = l.inner.At(k, 1)
+			vec.Axpy(p.sums[2:], w, l.inner.Row(k)[2:])
 		}
-		for m := range coefficients {
-			coefficients[m] += rule.modes[m][k] * value * (1 + means[1])
+		for _, s := range l.statistics {
+			first, second, own := n.powers(s, us[k])
+			p.sums[2+2*s] += w * first
+			p.sums[3+2*s] += w * second
+			size += own
 		}
+		mass, sized, values[k] = mass+w, sized+w*size, value*(1+size)
 	}
-	middle, tail := math.Abs(coefficients[0])+math.Abs(coefficients[1]), math.Abs(coefficients[2])+math.Abs(coefficients[3])
-	if tail > 1e-14*(p.sums[0]+p.sums[1]) {
-		p.err = tail * min(1, 4*tail/middle) / 4
-	}
+	p.sums[0], p.sums[1] = mass, sized
+	p.weigh(n.rule, &values)
 }

@@ -18,6 +18,35 @@ const (
 // tile indexes a run of lattice points.
 type tile [MaxDimension]int32
 
+// tileSet has a bit for each tile, in cubes of side 4, so that neighbours mostly share a cube.
+type tileSet struct {
+	cubes map[tile]*cube
+	// last is the cube at lastCorner, the one most recently used.
+	last       *cube
+	lastCorner tile
+}
+
+type cube [1 << (2*MaxDimension - 6)]uint64
+
+// add reports whether t is new.
+func (s *tileSet) add(t *tile) bool {
+	var corner tile
+	bit := 0
+	for i, index := range t {
+		corner[i], bit = index>>2, bit|int(index&3)<<(2*i)
+	}
+	if s.last == nil || corner != s.lastCorner {
+		if s.last, s.lastCorner = s.cubes[corner], corner; s.last == nil {
+			s.last = new(cube)
+			s.cubes[corner] = s.last
+		}
+	}
+	word, mask := &s.last[bit/64], uint64(1)<<(bit%64)
+	fresh := *word&mask == 0
+	*word |= mask
+	return fresh
+}
+
 // rule is the trapezoid rule of one step in t, where z = stretch·sinh(t/stretch) on each axis.
 // The stretch turns polynomial tails into exponential ones.
 type rule struct {
@@ -55,7 +84,7 @@ type sweep struct {
 	slabs map[int32]float64
 
 	nodes [2][]node
-	seen  map[tile]uint64
+	seen  tileSet
 	queue []tile
 }
 
@@ -77,19 +106,14 @@ func (s *sweep) along(t *tile, k int) int32 { return run*t[s.dimension-1] + int3
 
 // visit queues the neighbour of t along an axis, unless it has been queued before.
 func (s *sweep) visit(t tile, axis int, by int32) {
-	t[axis] += by
-	last, word := s.dimension-1, t
-	word[last] = (t[last] + 32) >> 6
-	bit := uint64(1) << ((t[last] + 32) & 63)
-	if seen := s.seen[word]; seen&bit == 0 {
-		s.seen[word] = seen | bit
+	if t[axis] += by; s.seen.add(&t) {
 		s.queue = append(s.queue, t)
 	}
 }
 
 func (s *sweep) flood() error {
 	d := s.dimension
-	s.powers, s.mean, s.seen = make([]float64, 2*len(s.Statistics)), make([]float64, d), map[tile]uint64{}
+	s.powers, s.mean, s.seen = make([]float64, 2*len(s.Statistics)), make([]float64, d), tileSet{cubes: map[tile]*cube{}}
 	var (
 		front          []tile
 		points, values []float64
@@ -154,7 +178,7 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		}
 		weights[k], mass, first, second = w, mass+w, first+w*n.z, second+w*n.z*n.z
 	}
-	if mass == 0 && len(s.seen) > 1 {
+	if mass == 0 {
 		return
 	}
 	s.mass += mass
