@@ -32,18 +32,25 @@ type ascent struct {
 	estimate estimator
 	draws    int
 	source   *rand.Rand
-	// scale is zero until the first step has chosen it.
-	scale float64
+	grad     []float64
+	path
+}
 
-	iteration                          int
-	parameters, average, grad, squares []float64
+// path is an ascent at one scale, which is zero until the first step has chosen it.
+type path struct {
+	scale                        float64
+	iteration                    int
+	parameters, average, squares []float64
+}
+
+func newPath(scale float64, size int) path {
+	return path{scale: scale, parameters: make([]float64, size), average: make([]float64, size), squares: make([]float64, size)}
 }
 
 func newAscent(density model.Density, q *gaussian, estimate estimator, draws int, s algorithms.Settings) *ascent {
-	n := q.size()
 	return &ascent{
-		density: density, q: q, estimate: estimate, draws: draws, source: rng.New(s.Seed, rng.Fit), scale: stepOption.In(s),
-		parameters: make([]float64, n), average: make([]float64, n), grad: make([]float64, n), squares: make([]float64, n),
+		density: density, q: q, estimate: estimate, draws: draws, source: rng.New(s.Seed, rng.Fit),
+		grad: make([]float64, q.size()), path: newPath(stepOption.In(s), q.size()),
 	}
 }
 
@@ -75,13 +82,16 @@ func (a *ascent) advance() error {
 	return nil
 }
 
-// A trial of a scale is this many iterations, judged by this many draws.
-const trialIterations, trialDraws = 50, 30
+// A trial of a scale is this many iterations, judged by this many draws. So short a trial is
+// noisy, so a more extreme scale must win by a margin, in nats.
+const trialIterations, trialDraws, trialMargin = 50, 30, 5
 
-// chooseScale tries each scale from the start, as Stan does, and keeps the one that gets highest.
+// chooseScale tries each scale from the start, as Stan does. It goes on from the trial that got
+// highest, since the first steps are the most likely to go astray.
 func (a *ascent) chooseScale(ctx context.Context) (work int, err error) {
-	best, chosen, seed := math.Inf(-1), 0.0, a.source.Uint64()
-	for _, a.scale = range []float64{10, 1, 0.1, 0.01} {
+	best, chosen, seed := math.Inf(-1), a.path, a.source.Uint64()
+	for _, scale := range []float64{1, 0.1, 0.01, 10} {
+		a.path = newPath(scale, a.q.size())
 		for err = nil; err == nil && a.iteration < trialIterations; work += a.draws {
 			if err = ctx.Err(); err == nil {
 				err = a.advance()
@@ -92,16 +102,12 @@ func (a *ascent) chooseScale(ctx context.Context) (work int, err error) {
 		}
 		if err == nil && a.q.load(a.average) {
 			work += trialDraws
-			if height := a.height(rng.New(seed, rng.Fit)); height > best {
-				best, chosen = height, a.scale
+			if height := a.height(rng.New(seed, rng.Fit)); height > best+trialMargin {
+				best, chosen = height, a.path
 			}
 		}
-		a.iteration = 0
-		clear(a.parameters)
-		clear(a.average)
-		clear(a.squares)
 	}
-	a.scale = chosen
+	a.path = chosen
 	return work, checkFinite(a.density, "the ELBO at every step size", best)
 }
 
