@@ -33,8 +33,13 @@ func BuiltIn() []Entrant {
 	return append(Enter(catalog.Algorithms()...), Entrant{oracle: true, Algorithm: algorithms.Algorithm{
 		Name:    "moment-matched",
 		Summary: "an oracle: the product that minimises KL(p‖q), made from the truth",
+		// Label symmetry makes the moments of a mixture's components all alike.
+		Families: slices.DeleteFunc(Families(), func(family string) bool { return family == "gaussian_mixture" || family == "lda" }),
 	}})
 }
+
+// Families lists the problem families: those of files, and a user's own model.
+func Families() []string { return append(model.Families(), new(model.Custom).Family()) }
 
 // Oracle reports whether the entrant is made from the truth, and so does not compete.
 func (e Entrant) Oracle() bool { return e.oracle }

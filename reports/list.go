@@ -9,7 +9,6 @@ import (
 	"github.com/vibench/vibench/algorithms/catalog"
 	"github.com/vibench/vibench/bench"
 	"github.com/vibench/vibench/bench/builtin"
-	"github.com/vibench/vibench/model"
 )
 
 // Listing is the answer of `vibench list`. It marshals as that command's JSON.
@@ -54,7 +53,7 @@ func List(parts ...string) Listing {
 	if wanted("algorithms") {
 		for _, e := range bench.BuiltIn() {
 			item := Item{Name: e.Name, Summary: e.Summary, Claims: e.Claims, Citation: e.Citation}
-			item.Families = slices.DeleteFunc(allFamilies(), func(family string) bool { return !e.Serves(family) })
+			item.Families = slices.DeleteFunc(bench.Families(), func(family string) bool { return !e.Serves(family) })
 			for _, o := range e.Options {
 				item.Options = append(item.Options, fmt.Sprintf("%s=%v: %s", o.Name, o.Default, o.Summary))
 			}
@@ -68,8 +67,6 @@ func List(parts ...string) Listing {
 	}
 	return l
 }
-
-func allFamilies() []string { return append(model.Families(), new(model.Custom).Family()) }
 
 // Page is the listing for people.
 func (l Listing) Page() Page {
@@ -95,7 +92,7 @@ func (l Listing) Page() Page {
 		return []string{i.Summary, strings.Join(defaults, " ")}
 	})
 	var served []Item
-	for _, family := range allFamilies() {
+	for _, family := range bench.Families() {
 		var names []string
 		for _, item := range l.Algorithms {
 			if slices.Contains(item.Families, family) {

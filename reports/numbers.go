@@ -65,6 +65,9 @@ func withError(value, err dist.Number, kind dist.ErrorKind) string {
 	if !value.Finite() || !err.Known() {
 		return long(value)
 	}
+	if kind == dist.Rounding && math.Abs(float64(value)) < float64(err) {
+		value = 0
+	}
 	size := "0"
 	if err > 0 {
 		size = strings.Replace(strconv.FormatFloat(float64(err), 'g', 1, 64), "e-0", "e-", 1)

@@ -25,7 +25,7 @@ func Race(results *record.Results, detail bool) Page {
 		page = append(page, leaderboard(fields))
 	}
 	if len(fields) > 0 {
-		page = append(page, Section{Facts: legend(detail)})
+		page = append(page, Section{Facts: legend(page)})
 	}
 	if len(results.KL) > 0 {
 		page = append(page, klSection(results.KL))
@@ -36,7 +36,8 @@ func Race(results *record.Results, detail bool) Page {
 	return page
 }
 
-func legend(detail bool) []string {
+func legend(page Page) []string {
+	detail := slices.ContainsFunc(page, func(s Section) bool { return len(s.Tables) > 0 && s.Tables[len(s.Tables)-1].Caption != "" })
 	lines := []string{"KL(q‖p) = family gap + optimiser gap, in nats; ≤ marks a family gap that is only the best known. " +
 		"q: fact(orised), diag(onal Gaussian), block(ed), full(-rank), tree. error: of the worst marginal, or of the worst mean in " +
 		"posterior sds. to best: time to come within 0.001 nats of the family's best."}
@@ -215,7 +216,27 @@ func practitionerTable(field []summary) Table {
 			percent(s.median(func(r *record.Run) dist.Number { return r.Coverage })), nats(s.median(klOf)), diagnostic,
 		})
 	}
-	return t.dropEmpty()
+	return mergeAlike(t).dropEmpty()
+}
+
+// mergeAlike makes one row of those that differ only in name: many schedules reach one optimum.
+func mergeAlike(t Table) Table {
+	var merged [][]string
+	var others []int
+	for _, row := range t.Rows {
+		if i := slices.IndexFunc(merged, func(earlier []string) bool { return slices.Equal(earlier[1:], row[1:]) }); i >= 0 {
+			others[i]++
+		} else {
+			merged, others = append(merged, row), append(others, 0)
+		}
+	}
+	for i, n := range others {
+		if n > 0 {
+			merged[i][0] += fmt.Sprintf(" and %d alike", n)
+		}
+	}
+	t.Rows = merged
+	return t
 }
 
 func misreports(r *record.Run) bool {

@@ -21,7 +21,8 @@ type summary struct {
 func summarize(rows []record.Row) []summary {
 	var list []summary
 	for _, row := range rows {
-		if len(row.Runs) > 0 {
+		// An oracle with no truth to draw on has nothing to show, and the truth's line says why.
+		if len(row.Runs) > 0 && (!row.Oracle || row.Runs[0].Status != record.Skipped || len(rows) == 1) {
 			list = append(list, summary{row, slices.DeleteFunc(slices.Clone(row.Runs), func(r *record.Run) bool { return !r.Status.Finished() })})
 		}
 	}
@@ -109,8 +110,6 @@ func leaders(field []summary) []summary {
 		top = max(top, s.median(elboOf))
 	}
 	field = slices.DeleteFunc(field, func(s summary) bool { return s.median(elboOf) < top-record.Target })
-	slices.SortStableFunc(field, func(a, b summary) int {
-		return cmp.Or(cmp.Compare(a.median(toTargetOf), b.median(toTargetOf)), cmp.Compare(a.median(secondsOf), b.median(secondsOf)))
-	})
+	slices.SortStableFunc(field, func(a, b summary) int { return cmp.Compare(a.median(secondsOf), b.median(secondsOf)) })
 	return field
 }

@@ -1,0 +1,44 @@
+export CGO_ENABLED := 0
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+VERSION ?= $(shell git describe --tags --always --dirty)
+
+.PHONY: build test race bench report gate baseline lint lint-go lint-python generate release
+
+build:
+	go build -o bin/ ./cmd/vibench
+
+test:
+	go test ./...
+
+# The race detector is the one thing here that needs cgo.
+race:
+	CGO_ENABLED=1 go test -race -timeout 40m ./...
+
+bench:
+	go test -run '^$$' -bench . ./bench
+
+report: build
+	bin/vibench report
+
+gate: build
+	bin/vibench gate --baseline bench/baseline.json
+
+baseline: build
+	bin/vibench gate --baseline bench/baseline.json --update
+
+lint: lint-go lint-python
+
+lint-go:
+	$(GOLANGCI_LINT) run ./...
+	cd internal/vec/gen && $(GOLANGCI_LINT) run ./...
+
+lint-python:
+	ruff check .
+	ruff format --check .
+	mypy
+
+generate:
+	go generate ./...
+
+release:
+	tools/release.sh $(VERSION)

@@ -1,0 +1,149 @@
+package reports
+
+import (
+	"bytes"
+	"encoding/csv"
+	"flag"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/mattn/go-runewidth"
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/vibench/vibench/bench/record"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// saved is a results file of format version 1. Every later version must go on opening it.
+func saved(t *testing.T) *record.Results {
+	t.Helper()
+	results, err := record.Load("testdata/results-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results
+}
+
+var formats = map[string]func(io.Writer, *record.Results) error{
+	"race.txt":   func(w io.Writer, r *record.Results) error { return Race(r, true).WriteText(w) },
+	"race.md":    func(w io.Writer, r *record.Results) error { return Race(r, true).WriteMarkdown(w) },
+	"race.csv":   WriteCSV,
+	"race.bench": WriteBenchfmt,
+}
+
+func written(t *testing.T, format string, results *record.Results) string {
+	t.Helper()
+	var out strings.Builder
+	if err := formats[format](&out, results); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestGoldenReports(t *testing.T) {
+	for name := range formats {
+		path, got := filepath.Join("testdata", name), written(t, name, saved(t))
+		if *update {
+			if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if want, err := os.ReadFile(path); err != nil || got != string(want) {
+			t.Errorf("%s differs (%v); if that is intended, run with -update. Got:\n%s", path, err, got)
+		}
+	}
+}
+
+func TestSavedResultsSurviveARoundTrip(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "again.json")
+	if err := saved(t).Save(path); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := os.ReadFile(path)
+	if want, _ := os.ReadFile("testdata/results-v1.json"); !bytes.Equal(got, want) {
+		t.Error("loading and saving changed the file")
+	}
+}
+
+const hostile = "=cmd|' /C calc'!A0 <script>x</script> [a](http://b) @c *d*\x1b[2J\u202e\nBenchmarkFake 1 1 ns/op"
+
+// renamed gives the first problem and its first algorithm that name.
+func renamed(t *testing.T, name string) *record.Results {
+	results := saved(t)
+	problem := &results.Problems[0]
+	for i := range results.Runs {
+		if run := &results.Runs[i]; run.Problem == problem.Name {
+			if run.Problem = name; run.Algorithm == problem.Entrants[0].Name {
+				run.Algorithm, run.Message = name, name
+			}
+		}
+	}
+	problem.Name, problem.Entrants[0].Name, problem.Notes = name, name, []string{name}
+	return results
+}
+
+func TestTextFitsTheWidthAndHoldsNoControls(t *testing.T) {
+	for _, name := range []string{"plain", hostile, strings.Repeat("長", 300)} {
+		for line := range strings.Lines(written(t, "race.txt", renamed(t, name))) {
+			line = strings.TrimSuffix(line, "\n")
+			if runewidth.StringWidth(line) > Width || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) || r == '\u202e' }) {
+				t.Errorf("bad line: %q", line)
+			}
+		}
+	}
+}
+
+func TestNamesStayTextInMarkdown(t *testing.T) {
+	text := written(t, "race.md", renamed(t, hostile))
+	for _, live := range []string{"<script", "[a](", " *d*", "cmd|", "@c", "http://", "\nBenchmarkFake"} {
+		if strings.Contains(text, live) {
+			t.Errorf("%q is still live", live)
+		}
+	}
+}
+
+func TestNamesStayTextInCSV(t *testing.T) {
+	results := renamed(t, hostile)
+	lines, err := csv.NewReader(strings.NewReader(written(t, "race.csv", results))).ReadAll()
+	if err != nil || len(lines) != 1+len(results.Runs)+len(results.KL) || !strings.HasPrefix(lines[1][0], "'=cmd") {
+		t.Errorf("%d lines, the first run's is %q: %v", len(lines), lines[1], err)
+	}
+}
+
+func TestBenchmarkLinesReadBackWithTheirUnits(t *testing.T) {
+	count := func(name string) (results int) {
+		reader := benchfmt.NewReader(strings.NewReader(written(t, "race.bench", renamed(t, name))), "")
+		for reader.Scan() {
+			switch line := reader.Result().(type) {
+			case *benchfmt.SyntaxError:
+				t.Error(line)
+			case *benchfmt.Result:
+				results++
+			}
+		}
+		if reader.Units().GetBetter("kl-nats") != -1 {
+			t.Error("kl-nats is not marked as better when lower")
+		}
+		return results
+	}
+	if plain := count("plain"); plain == 0 || count(hostile) != plain {
+		t.Errorf("%d results with a plain name, and %d with a hostile one", plain, count(hostile))
+	}
+}
+
+func TestShortNumbers(t *testing.T) {
+	for value, want := range map[float64]string{
+		0: "0", 1: "1.00", 0.05: "0.0500", 0.00123: "0.0012", 4.8e-4: "4.8e-4", 99.96: "100", 12345.6: "12346",
+		1.85e6: "1.85e6", -0.5: "-0.500", math.Inf(1): "inf", math.Inf(-1): "-inf",
+	} {
+		if got := short(value); got != want {
+			t.Errorf("short(%v) = %q, want %q", value, got, want)
+		}
+	}
+}
