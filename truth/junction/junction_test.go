@@ -114,6 +114,7 @@ func TestLargeCliquesEqualEnumeration(t *testing.T) {
 		"three states":     pairwise(generate.Dense(11), 3, 1, false),
 		"many states":      pairwise(generate.Dense(3), 70, 1, false),
 		"hubs":             pairwise(twoSides, 2, 1, true),
+		"two sides":        pairwise(bipartite(9, 10), 2, 1, true),
 		"zeros":            randomGraph(rng.New(5, rng.Data), 19, 3, 150, 1, 0.004),
 	} {
 		want, err := Enumerate(t.Context(), g)
@@ -171,6 +172,38 @@ func TestRecomputingGivesTheSameNumbersInLessMemory(t *testing.T) {
 	}
 }
 
+// bipartite joins each of the first few variables to each of many others.
+func bipartite(few, many int) generate.Graph {
+	g := generate.Graph{N: few + many}
+	for i := range few * many {
+		g.Edges = append(g.Edges, [2]int{i % few, few + i/few})
+	}
+	return g
+}
+
+func TestBranchingTreesAreRecomputedDownToTheLimit(t *testing.T) {
+	source := rng.New(3, rng.Data)
+	graphs := []Graph{pairwise(bipartite(11, 150), 2, 1, true)}
+	for range 8 {
+		graphs = append(graphs, randomGraph(source, 120, 3, 130, 5, 0))
+	}
+	for i, g := range graphs {
+		want, least := solve(t, g, plenty), int64(0)
+		for limit := int64(4 << 20); ; limit = limit * 2 / 3 {
+			got, err := Solve(t.Context(), g, limit)
+			if refusal := LimitError(""); errors.As(err, &refusal) {
+				break
+			}
+			if least = limit; !reflect.DeepEqual(got, want) {
+				t.Fatalf("graph %d in %d bytes: a different result, error %v", i, limit, err)
+			}
+		}
+		if i == 0 && (least == 0 || least > 1<<20) {
+			t.Errorf("150 messages of 16 KiB need %d bytes", least)
+		}
+	}
+}
+
 func TestThreadsGiveTheSameNumbers(t *testing.T) {
 	g := pairwise(generate.Grid(17, 17), 2, 1, true)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -207,16 +240,8 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func star(leaves int) generate.Graph {
-	g := generate.Graph{N: leaves + 1}
-	for i := range leaves {
-		g.Edges = append(g.Edges, [2]int{0, i + 1})
-	}
-	return g
-}
-
 func TestStarHasItsClosedForm(t *testing.T) {
-	g := pairwise(star(20_000), 2, 0.01, false)
+	g := pairwise(bipartite(1, 20_000), 2, 0.01, false)
 	var hub [2]total
 	for _, f := range g.Factors {
 		for s := range hub {
@@ -290,7 +315,7 @@ func BenchmarkSolve(b *testing.B) {
 		{"strong20", func() generate.Graph { return generate.Grid(20, 20) }, 100, false},
 		{"dense24", func() generate.Graph { return generate.Dense(24) }, 1, false},
 		{"chain1e6", func() generate.Graph { return generate.Chain(1e6) }, 1, false},
-		{"star1e5", func() generate.Graph { return star(1e5) }, 1, false},
+		{"star1e5", func() generate.Graph { return bipartite(1, 1e5) }, 1, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			g := pairwise(c.graph(), 2, c.spread, c.shuffle)

@@ -3,6 +3,7 @@ package junction
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // none stands for no variable and no table.
@@ -159,37 +160,43 @@ func take[T any](pool *[]T, n int) []T {
 	return taken
 }
 
-// maxBundle is the most tables in one bundle.
-const maxBundle = 16
+// A bundle has at most maxBundle tables, or maxLarge if they are nearly as large as the clique.
+const maxBundle, maxLarge = 16, 4
 
 // bundle multiplies a bucket's small tables together first, so that its clique is crossed once
 // a bundle and not once a table. It also turns a hub's many tables into a shallow tree of
-// products, each rescaled, which keeps both the range and the rounding error small.
+// products: each is rescaled, and only a few need be in memory at once.
 func (b *builder) bundle(inputs []int32) []int32 {
 	if len(inputs) < 3 {
 		return inputs
 	}
 	clique := b.unite(inputs)
 	if clique >= 2*blockCells {
-		inputs = b.group(inputs, min(clique/8, 4*blockCells))
-		inputs = b.group(inputs, clique/8)
+		inputs = b.group(inputs, min(clique/8, 4*blockCells), maxBundle)
+		inputs = b.group(inputs, clique/8, maxBundle)
+		b.sortBySize(inputs)
+		small := sort.Search(len(inputs), func(i int) bool { return b.size(inputs[i]) > clique/8 })
+		for len(inputs)-small > maxLarge {
+			inputs = inputs[:small+len(b.group(inputs[small:], clique, maxLarge))]
+		}
 	}
 	for len(inputs) > maxBundle {
-		before := len(inputs)
-		if inputs = b.group(inputs, min(clique, 4*blockCells)); len(inputs) == before {
-			break
-		}
+		inputs = b.group(inputs, clique, maxBundle)
 	}
 	return inputs
 }
 
-// group replaces, in place, runs of tables that together span at most limit cells by their products.
-func (b *builder) group(inputs []int32, limit int) []int32 {
-	slices.SortStableFunc(inputs, func(x, y int32) int { return cmp.Compare(b.size(x), b.size(y)) })
+func (b *builder) sortBySize(tables []int32) {
+	slices.SortStableFunc(tables, func(x, y int32) int { return cmp.Compare(b.size(x), b.size(y)) })
+}
+
+// group replaces, in place, runs of up to most tables that span at most limit cells by their products.
+func (b *builder) group(inputs []int32, limit, most int) []int32 {
+	b.sortBySize(inputs)
 	grouped := inputs[:0]
 	for len(inputs) > 0 {
 		run := 1
-		for run < min(len(inputs), maxBundle) && b.unite(inputs[:run+1]) <= limit {
+		for run < min(len(inputs), most) && b.unite(inputs[:run+1]) <= limit {
 			run++
 		}
 		table := inputs[0]
