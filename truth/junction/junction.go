@@ -50,7 +50,7 @@ type LimitError string
 func (e LimitError) Error() string { return string(e) }
 
 // maxWork bounds the clique cells visited by all passes together: about two minutes.
-const maxWork = 1.5e11
+const maxWork = 1e11
 
 // Solve finds log Z and all marginals with tables of at most maxMemory bytes in all.
 // Its result does not depend on the number of threads.
@@ -144,7 +144,7 @@ func tooWide(width int, log2Bytes float64, limit int64) error {
 }
 
 func tooSlow(width int, work float64) error {
-	return LimitError(fmt.Sprintf("the best elimination order found has width %d and visits %.2g table cells; the limit is %.2g, a few minutes' work",
+	return LimitError(fmt.Sprintf("the best elimination order found has width %d and visits %.2g table cells; the limit is %.2g, some minutes' work",
 		width, work, maxWork))
 }
 

@@ -167,6 +167,8 @@ const (
 	maxSearch = 2e8
 	// cellsPerStep keeps the search to a fraction of the time that elimination will take.
 	cellsPerStep = 20
+	// patience is the number of trials in a row without gain after which that fraction is quartered.
+	patience = 40
 	// hopeless is a number of cells that more trials will not bring within maxWork.
 	hopeless = 1 << 48
 )
@@ -183,15 +185,23 @@ func (net network) search(ctx context.Context, allowance *float64) ([]int32, pri
 		trials = newGreedy(net)
 		source = rng.New(0, rng.Score) // fixed, so that the truth does not depend on a seed
 		spent  float64
+		idle   int
 	)
 	for trial := 0; ctx.Err() == nil; trial++ {
 		candidate, cost, ok := trials.run(ruleOf(trial), source, best)
-		if ok {
-			order, best = append(order[:0], candidate...), cost
+		if idle++; ok {
+			order, best, idle = append(order[:0], candidate...), cost, 0
+		}
+		budget := best.effort() / cellsPerStep
+		if idle >= patience {
+			budget /= 4
+		}
+		if best.cells > hopeless {
+			budget = maxSearch / 20
 		}
 		spent += trials.steps
 		*allowance -= trials.steps
-		if spent*cellsPerStep > best.effort() || *allowance < trials.steps || best.cells > hopeless && spent > maxSearch/20 {
+		if spent > budget || *allowance < trials.steps {
 			break
 		}
 	}

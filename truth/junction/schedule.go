@@ -1,19 +1,22 @@
 package junction
 
 import (
+	"math"
 	"slices"
 	"sort"
 )
 
 // schedule decides which messages are kept for the downward pass and which are computed again,
 // and where each lies in one arena. A range of steps whose messages exceed segment cells is
-// halved: the first half is run keeping only what the second reads, and is repeated after the
-// second has been finished. Memory then grows with the logarithm of the number of segments.
+// cut in two: the first part is run keeping only what the second reads, and is repeated after the
+// second has been finished. Cutting off one segment at a time costs a single extra pass. Halving
+// costs a few, but its memory grows only with the logarithm of the number of segments.
 //
 // A rehearsal without arithmetic gives the exact memory and work before anything is allocated.
 type schedule struct {
 	*tree
 	segment int
+	halving bool
 	before  []int // by step: the cells of all earlier messages
 
 	cells int     // the arena's size
@@ -32,11 +35,11 @@ type place struct{ message, belief int }
 
 type span struct{ lo, hi int }
 
-// roomy is a segment, in cells, beyond which touching fresh memory costs more than recomputing.
-const roomy = 1 << 24
+// leastSegment is a number of cells below which keeping messages is cheaper than recomputing them.
+const leastSegment = 1 << 20
 
-// planSchedule returns the schedule with the least recomputation that fits in maxMemory bytes,
-// or else the one that comes nearest.
+// planSchedule returns the quickest schedule that fits in maxMemory bytes. If none does, its
+// bytes are the least that would do.
 func planSchedule(t *tree, maxMemory int64) *schedule {
 	s := &schedule{tree: t, before: make([]int, len(t.steps)+1), places: make([]place, len(t.steps))}
 	fixed, scratch, largest := 0, 0, 0
@@ -48,13 +51,23 @@ func planSchedule(t *tree, maxMemory int64) *schedule {
 	for _, f := range t.Factors {
 		fixed += len(f.Log)
 	}
-	for s.segment = min(s.before[len(t.steps)], max(roomy, 8*largest)); ; s.segment /= 2 {
+	s.bytes = math.MaxInt64
+	fits := func() bool {
 		_ = s.run(nil) // only arithmetic fails
-		s.bytes = 8 * int64(s.cells+fixed+scratch)
-		if s.bytes <= maxMemory || s.segment < largest {
-			return s
-		}
+		s.bytes = min(s.bytes, 8*int64(s.cells+fixed+scratch))
+		return s.bytes <= maxMemory
 	}
+	// This size balances one segment against the messages kept between all of them.
+	cells := s.before[len(t.steps)]
+	balanced := int(math.Sqrt(float64(cells) * float64(largest)))
+	s.segment = min(cells, max(balanced, 8*largest, leastSegment, 16*len(t.steps)))
+	for !fits() && s.segment >= largest {
+		if s.halving {
+			s.segment /= 2
+		}
+		s.halving = true
+	}
+	return s
 }
 
 // run carries out the schedule with p, or rehearses it if p is nil.
@@ -70,7 +83,11 @@ func (s *schedule) run(p *passes) error {
 // the beliefs from the later steps that read them.
 func (s *schedule) sweep(lo, hi int) error {
 	if cells := s.before[hi] - s.before[lo]; cells > s.segment && hi-lo > 1 {
-		mid := min(hi-1, sort.SearchInts(s.before, s.before[lo]+(cells+1)/2))
+		part := s.segment
+		if s.halving {
+			part = cells / 2
+		}
+		mid := max(lo+1, sort.SearchInts(s.before, s.before[lo]+part+1)-1)
 		if err := s.ascend(lo, mid, hi, false); err != nil {
 			return err
 		}
