@@ -95,8 +95,9 @@ func checkAgainstSubmodels(t *testing.T, p *model.SpikeSlab, tolerance float64) 
 		var inclusion, mean, variance float64
 		for set, log := range logs {
 			inclusion += math.Exp(log-logZ) * float64(set>>c&1)
-			mean += math.Exp(log-logZ) * (means[set][c] - m.Mean)
-			variance += math.Exp(log-logZ) * (variances[set][c] + math.Pow(means[set][c]-m.Mean, 2))
+			off := means[set][c] - m.Mean
+			mean += math.Exp(log-logZ) * off
+			variance += math.Exp(log-logZ) * (variances[set][c] + off*off)
 		}
 		testkit.Close(t, m.Name+" inclusion", *m.Inclusion, inclusion, tolerance)
 		testkit.Close(t, m.Name+" mean", m.Mean, m.Mean+mean, tolerance)
