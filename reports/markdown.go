@@ -12,14 +12,14 @@ import (
 )
 
 // markdownSyntax is what could start emphasis, a link, a tag, a cell, a formula or a list.
-var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]<>|#~$!&]|^[-+=]")
+var markdownSyntax = regexp.MustCompile("[\\\\`*_\\[\\]>|#~$&]|^[-+=]\\D")
 
-// A word joiner after these keeps a bare name from becoming a link or a mention, which no
-// backslash prevents.
-var autolinks = strings.NewReplacer("@", "@&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.")
+// entities is for what a backslash does not stop in every renderer: a tag, and a bare link or
+// mention, which a word joiner breaks.
+var entities = strings.NewReplacer("<", "&lt;", "@", "@&#8288;", "://", ":&#8288;//", "www.", "www&#8288;.")
 
 func escapeMarkdown(text string) string {
-	return autolinks.Replace(markdownSyntax.ReplaceAllString(Printable(text), `\$0`))
+	return entities.Replace(markdownSyntax.ReplaceAllString(Printable(text), `\$0`))
 }
 
 // WriteMarkdown writes the page for a pull request or a job summary.
