@@ -1,10 +1,13 @@
 package main
 
 import (
-	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/vibench/vibench/algorithms/catalog"
+	"github.com/vibench/vibench/algorithms/external"
 	"github.com/vibench/vibench/bench"
 	"github.com/vibench/vibench/model"
 )
@@ -13,6 +16,7 @@ import (
 type programs struct {
 	execCommands []string
 	modelCommand string
+	stops        []func()
 }
 
 func (p *programs) addExecFlag(cmd *cobra.Command) {
@@ -25,17 +29,62 @@ func (p *programs) addModelFlag(cmd *cobra.Command) {
 
 // startEntrants starts the programs of --exec, and returns what they enter as a suite with
 // Entrants and KLMethods.
-func (p *programs) startEntrants(*cobra.Command) (bench.Suite, error) {
-	if len(p.execCommands) > 0 {
-		return bench.Suite{}, errors.ErrUnsupported
+func (p *programs) startEntrants(cmd *cobra.Command) (bench.Suite, error) {
+	var entered bench.Suite
+	taken := algorithmNames()
+	for _, method := range catalog.KLMethods() {
+		taken = append(taken, method.Name)
 	}
-	return bench.Suite{}, nil
+	for _, command := range p.execCommands {
+		program, err := external.Start(cmd.Context(), command, programOptions(cmd)...)
+		if err != nil {
+			return entered, fmt.Errorf("--exec %w", err)
+		}
+		p.stops = append(p.stops, program.Close)
+		algorithm, fits := program.Algorithm()
+		method, computesKL := program.KLMethod()
+		name := unusedName(algorithm.Name, taken)
+		algorithm.Name, method.Name, taken = name, name, append(taken, name)
+		if fits {
+			entered.Entrants = append(entered.Entrants, bench.Enter(algorithm)...)
+		}
+		if computesKL {
+			entered.KLMethods = append(entered.KLMethods, method)
+		}
+	}
+	return entered, nil
+}
+
+// unusedName numbers a name that is taken, so that each program has rows of its own.
+func unusedName(name string, taken []string) string {
+	unused := name
+	for n := 2; slices.Contains(taken, unused); n++ {
+		unused = fmt.Sprintf("%s-%d", name, n)
+	}
+	return unused
+}
+
+// programOptions passes on the command's --timeout, if it has one.
+func programOptions(cmd *cobra.Command) []external.Option {
+	if timeout, err := cmd.Flags().GetDuration("timeout"); err == nil && timeout > 0 {
+		return []external.Option{external.Timeout(timeout)}
+	}
+	return nil
 }
 
 // startModel starts the program of --model.
-func (p *programs) startModel(*cobra.Command) (model.Problem, error) {
-	return nil, errors.ErrUnsupported
+func (p *programs) startModel(cmd *cobra.Command) (model.Problem, error) {
+	custom, stop, err := external.Model(cmd.Context(), p.modelCommand, programOptions(cmd)...)
+	if err != nil {
+		return nil, fmt.Errorf("--model %w", err)
+	}
+	p.stops = append(p.stops, func() { _ = stop() })
+	return custom, nil
 }
 
 // stop ends every program that was started.
-func (p *programs) stop() {}
+func (p *programs) stop() {
+	for _, stop := range p.stops {
+		stop()
+	}
+}
