@@ -101,7 +101,7 @@ func (d *customDensity) differentiate(points [][]float64, values []float64, grad
 		for j, v := range u {
 			grads[i][j] = math.NaN()
 			if math.Abs(values[i]) <= math.MaxFloat64 {
-				pending = append(pending, difference{point: i, coordinate: j, step: math.Cbrt(roundoff) * max(1, math.Abs(v))})
+				pending = append(pending, difference{point: i, coordinate: j, step: min(idealStep(values[i]), 0.01) * max(1, math.Abs(v))})
 			}
 		}
 	}
@@ -127,10 +127,13 @@ func (d *customDensity) differentiate(points [][]float64, values []float64, grad
 	}
 }
 
+// idealStep, in local widths, balances the rounding of a value against the truncation.
+func idealStep(value float64) float64 { return math.Cbrt(roundoff * max(1, math.Abs(value))) }
+
 // settle stores the slope unless the last try gave a better one, and reports whether it has
 // chosen another step to try.
 func (f *difference) settle(centre, above, below, width float64, slope *float64) (again bool) {
-	ideal := math.Cbrt(roundoff * max(1, math.Abs(centre)))
+	ideal := idealStep(centre)
 	bend := math.Sqrt(math.Abs((above - centre) + (below - centre))) // the step, in local widths
 	tooLong := !(bend <= 100*ideal)
 	if width == 0 || (tooLong && f.growing) {

@@ -12,6 +12,7 @@ import (
 	"github.com/vibench/vibench/algorithms/internal/newton"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/quad"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -143,8 +144,23 @@ func (f factor) distance(old factor) (sum float64) {
 	return sum
 }
 
+// rule has up to n nodes for an expectation under the factor. Under tails that fall as a power,
+// a Gauss rule would spend its nodes far out, so the quantiles at Gauss–Hermite's levels serve.
+func (f factor) rule(n int) (r quad.Rule) {
+	if lo, hi := f.table.Support(); hi-lo < 1000*f.width {
+		return f.gaussRule(n)
+	}
+	hermite := quad.Hermite(n)
+	for k, z := range hermite.Nodes {
+		if math.Abs(z) < 7 {
+			r.Nodes, r.Weights = append(r.Nodes, f.table.Quantile(special.NormalCDF(z))), append(r.Weights, hermite.Weights[k])
+		}
+	}
+	return r
+}
+
 // gaussRule is the factor's own Gauss rule of up to n nodes, by the Lanczos process (Golub and
-// Welsch 1969). It is Gaussian in t = asinh((x − centre)/4·width), which heavy tails do not upset.
+// Welsch 1969). It is Gaussian in t = asinh((x − centre)/4·width), which reins in long tails.
 func (f factor) gaussRule(n int) quad.Rule {
 	var t, root []float64
 	f.each(func(x, weight float64) {

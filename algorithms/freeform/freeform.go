@@ -33,6 +33,7 @@ func Freeform() algorithms.Algorithm {
 
 const (
 	maxDimension = 4
+	maxSetbacks  = 5
 	// maxPoints bounds the points of an expectation over the other factors.
 	maxPoints = 4000
 	// allowance is the effort after which a run stops, in likelihood terms: a few seconds. A
@@ -53,8 +54,9 @@ type run struct {
 
 	rung int
 	// sweeps counts those at this rung, and gain is that of the last.
-	sweeps int
-	gain   float64
+	sweeps, setbacks int
+	gain             float64
+	falling          bool
 	// work is not yet reported; left is what remains of the allowance, in evaluations.
 	work, left float64
 }
@@ -97,7 +99,7 @@ func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorit
 		if err != nil {
 			return nil, err
 		}
-		r.factors, r.rules = append(r.factors, f), append(r.rules, f.gaussRule(orders[0]))
+		r.factors, r.rules = append(r.factors, f), append(r.rules, f.rule(orders[0]))
 	}
 	return r, nil
 }
@@ -128,7 +130,7 @@ func (r *run) Step(ctx context.Context) (algorithms.Progress, error) {
 		if err = cmp.Or(ctx.Err(), model.Err(r.density), err); err != nil {
 			return algorithms.Progress{}, err
 		}
-		r.factors[k], r.rules[k] = f, f.gaussRule(orders[r.rung])
+		r.factors[k], r.rules[k] = f, f.rule(orders[r.rung])
 		gain += f.distance(old)
 	}
 	progress := r.judge(gain)
@@ -162,19 +164,23 @@ func (r *run) judge(gain float64) algorithms.Progress {
 	// Gains that shrink by a factor ρ leave gain/(1 − ρ); a slow mode may hide under a fast one.
 	ratio, tolerance := gain/r.gain, cmp.Or(r.tolerance, algorithms.DefaultTolerance)
 	settled := gain <= 1e-7*tolerance || (r.sweeps > 0 && ratio < 1 && gain*max(100, 2/(1-ratio)) <= tolerance)
-	r.sweeps, r.gain = r.sweeps+1, gain
+	// Gains that keep turning up again are the grids' noise, which kinks in log p* can raise.
+	if r.falling && ratio >= 1 {
+		r.setbacks++
+	}
+	r.sweeps, r.gain, r.falling = r.sweeps+1, gain, ratio < 1
 	ends := r.tolerance > 0
 	switch {
-	case !settled:
+	case !settled && r.setbacks < maxSetbacks:
 		return algorithms.Progress{Stopped: ends && r.left < 0}
-	case r.rung > 0 && r.sweeps <= 2:
+	case settled && r.rung > 0 && r.sweeps <= 2:
 		return algorithms.Progress{Converged: ends}
 	case r.rung+1 == len(orders) || r.points(r.rung+1) > maxPoints:
 		return algorithms.Progress{Stopped: ends}
 	}
-	r.rung, r.sweeps = r.rung+1, 0
+	r.rung, r.sweeps, r.setbacks = r.rung+1, 0, 0
 	for k, f := range r.factors {
-		r.rules[k] = f.gaussRule(orders[r.rung])
+		r.rules[k] = f.rule(orders[r.rung])
 	}
 	return algorithms.Progress{}
 }

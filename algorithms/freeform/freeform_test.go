@@ -64,6 +64,14 @@ func TestFindsTheGammaFactorOfTheNormalGammaModel(t *testing.T) {
 	testkit.Close(t, "Var log τ", variance, special.Trigamma(shape), 1e-6)
 }
 
+func TestHeavyTailsDoNotDriveTheFactorsApart(t *testing.T) {
+	factors := converge(t, &model.Custom{Dimension: 2, LogDensity: func(u []float64) float64 { return -1.5 * math.Log1p(u[0]*u[0]+u[1]*u[1]) }})
+	// The update equation at two points: log q(0) − log q(2) = 1.5·E log((5 + b²)/(1 + b²)).
+	want := dist.Expect(factors[1], func(b float64) float64 { return 1.5 * math.Log1p(4/(1+b*b)) }).Value
+	testkit.Close(t, "the fall from 0 to 2", factors[0].LogProb(0)-factors[0].LogProb(2), want, 1e-4)
+	testkit.Close(t, "the upper quartile", factors[0].Quantile(0.75), factors[1].Quantile(0.75), 1e-4)
+}
+
 func TestRefusesWhatWouldTakeLong(t *testing.T) {
 	for _, p := range []model.Problem{generate.EightSchools(true), generate.GLM(model.Probit, generate.Predictors{Rows: 5000, Columns: 4}, 1), &model.Ising{}} {
 		if _, err := fit.Try(t, Freeform(), p, algorithms.Settings{}); !errors.Is(err, algorithms.ErrUnsupported) {

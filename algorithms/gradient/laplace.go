@@ -71,7 +71,7 @@ func (l *laplace) Metric([]float64) func([]float64) { return newton.Spread(l.fac
 // measure differences the gradient along the axes of the last covariance, which suits the
 // steps to every scale and correlation, and corrects the covariance by what it finds.
 func (l *laplace) measure() error {
-	const step = 1e-3
+	step := min(1e-3*max(1, math.Pow(math.Abs(l.solver.Value)/1e3, 0.25)), 0.1) // longer where rounding is coarse
 	axes, d := l.factor.Transposed(), l.factor.Rows
 	points, grads := linalg.ToRows(vec.NewMatrix(2*d, d)), linalg.ToRows(vec.NewMatrix(2*d, d))
 	for k, u := range points {

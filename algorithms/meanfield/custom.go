@@ -23,10 +23,10 @@ type integratedTerms struct {
 	ctx     context.Context //nolint:containedctx // Coordinates has no other way to hear of Ctrl-C.
 	density model.Density
 	ladder  cubature.Ladder
-	// average is the rule in use, and finer the next one, or nil.
-	average, finer *cubature.Average
-	value          float64
-	origin         normalFactors
+	// average is the rule in use. It is checked against finer or, once there is none, coarser.
+	average, finer, coarser *cubature.Average
+	value                   float64
+	origin                  normalFactors
 	// valueError is how far the last two rules compared differ in the ELBO, and doubt is the
 	// rise that their difference in its gradient stands for.
 	valueError, doubt float64
@@ -39,6 +39,9 @@ type customCoordinates struct {
 	*normalCoordinates
 	integrated *integratedTerms
 }
+
+// negligibleDoubt is far below any tolerance, and above the noise of differenced gradients.
+const negligibleDoubt = 1e-12
 
 // customDimensions is the most variables for which a rule is as good as exact.
 const customDimensions = 3
@@ -62,8 +65,9 @@ func newCustom(ctx context.Context, p *model.Custom, source *rand.Rand) (Coordin
 func (c customCoordinates) Update(s Sweep) float64 {
 	gain := c.normalCoordinates.Update(s)
 	if gain < 1e-3 {
-		c.integrated.sharpen()
-		gain += c.integrated.doubt
+		if c.integrated.sharpen(); c.integrated.doubt > negligibleDoubt {
+			gain += c.integrated.doubt
+		}
 	}
 	return gain
 }
@@ -135,27 +139,26 @@ func (t *integratedTerms) slopes(a *cubature.Average, k int) (jet smooth.Jet) {
 // sharpen compares the rule with the next finer one at q, and adopts that if they differ.
 func (t *integratedTerms) sharpen() (adopted bool) {
 	if t.finer == nil {
-		if t.finer = t.nextRule(); t.finer == nil {
-			return false
-		}
+		t.finer = t.nextRule()
 	}
-	value := t.integrate(t.finer)
+	other := cmp.Or(t.finer, t.coarser)
+	value := t.integrate(other)
 	if !newton.Finite(value) {
 		t.valueError, t.doubt = math.Inf(1), math.Inf(1)
 		return false
 	}
 	shift, doubt := make([]float64, len(t.mean)), 0.0
 	for k := range shift {
-		change := t.slopes(t.finer, k).Plus(t.slopes(t.average, k).Times(-1))
+		change := t.slopes(other, k).Plus(t.slopes(t.average, k).Times(-1))
 		shift[k], doubt = change[1]/t.sd[k], doubt+change[2]*change[2]/4
 	}
 	step := slices.Clone(shift)
 	t.metric()(step)
 	t.valueError, t.doubt = math.Abs(value-t.value), doubt+vec.Dot(shift, step)/2
-	if t.valueError < 1e-10+1e-14*math.Abs(value) && t.doubt < 1e-14 {
+	if t.finer == nil || (t.valueError < 1e-10+1e-14*math.Abs(value) && t.doubt < negligibleDoubt) {
 		return false
 	}
-	t.average, t.finer, t.value = t.finer, nil, value
+	t.coarser, t.average, t.finer, t.value = t.average, t.finer, nil, value
 	return true
 }
 

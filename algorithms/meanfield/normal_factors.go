@@ -119,7 +119,7 @@ func (q normalFactors) clone() normalFactors {
 // climb maximises β·E log p* + log sd over factor k by Newton's method, and never goes down.
 // It returns the rise, with whatever rise it could see and not take.
 func (c *normalCoordinates) climb(k int, beta float64) (gain float64) {
-	here := c.terms.local(k).Times(beta)
+	here, last := c.terms.local(k).Times(beta), math.Inf(1)
 	for range 100 {
 		if c.runsAway(k) {
 			return math.NaN()
@@ -133,9 +133,11 @@ func (c *normalCoordinates) climb(k int, beta float64) (gain float64) {
 		if rise == 0 {
 			return gain + promised
 		}
-		if here, gain = there, gain+rise; promised < 1e-14 {
+		// So near the top, a promise that does not shrink is noise.
+		if gain += rise; promised < 1e-14 || (promised < 1e-8 && promised > last/4) {
 			break
 		}
+		here, last = there, promised
 	}
 	return gain
 }
