@@ -18,6 +18,7 @@ func BenchmarkSweep(b *testing.B) {
 		{"ising-tree-1e6", func() model.Problem { return generate.SpinGlass(generate.Tree(1e6, 1), 1, 0.5, 1) }},
 		{"ising-dense-1000", func() model.Problem { return generate.SpinGlass(generate.Dense(1000), 0.05, 0.5, 1) }},
 		{"pairwise-grid-100x100", func() model.Problem { return generate.Pairwise(generate.Grid(100, 100), 3, 1, 0, 1) }},
+		{"pairwise-chain-1e5", func() model.Problem { return generate.Pairwise(generate.Chain(1e5), 2, 0.5, 0, 1) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			q, err := meanfield.New(b.Context(), c.make(), rng.New(1, rng.Fit))

@@ -2,6 +2,7 @@ package tables
 
 import (
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
@@ -88,11 +89,27 @@ func (q *Product) Target(v int, field []float64) (target []float64, kl float64) 
 // Improve is the mean-field update of v. It returns the rise of the ELBO.
 func (q *Product) Improve(v int) float64 {
 	field := q.Field(v, q.P)
+	if unmoved(q.Graph.Of(q.Log, v), field) {
+		return 0
+	}
 	target, gain := q.Target(v, field)
 	copy(q.Graph.Of(q.P, v), target)
 	copy(q.Graph.Of(q.Log, v), field)
 	q.seal(v)
 	return gain
+}
+
+// unmoved reports whether logs is what normalising the field gives, to the last bit. Most of a
+// large graph is at rest long before its slowest corner, and then needs no exponential.
+func unmoved(logs, field []float64) bool {
+	subtractMax(field)
+	top := logs[max(0, slices.Index(field, 0))]
+	for s, log := range logs {
+		if log != field[s]+top {
+			return false
+		}
+	}
+	return true
 }
 
 // FactorTerm is the expected log of a factor.
@@ -141,11 +158,39 @@ func Normalise(p, logs []float64) float64 {
 	if !Possible(top) {
 		return top
 	}
-	shift := vec.Softmax(p, logs)
+	shift := softmax(p, logs)
 	for s := range logs {
 		logs[s] -= shift
 	}
 	return top + shift
+}
+
+// softmax is vec.Softmax of logs whose largest is 0. For a few states, scalar code has the
+// answer before a vector kernel has got going.
+func softmax(p, logs []float64) float64 {
+	const fewStates = 4
+	if len(logs) > fewStates {
+		return vec.Softmax(p, logs)
+	}
+	var total float64
+	for s, log := range logs {
+		switch {
+		case log == 0:
+			p[s] = 1
+		case Possible(log):
+			p[s] = math.Exp(log)
+		default:
+			p[s] = 0
+		}
+		total += p[s]
+	}
+	if total == 1 {
+		return 0
+	}
+	for s := range p {
+		p[s] /= total
+	}
+	return math.Log(total)
 }
 
 // KL is Σ q·log(q/t), from both distributions and their logarithms. It is summed as
