@@ -84,7 +84,20 @@ func (r *regressionJudge) solveWide() ridge {
 	inverse := linalg.InverseLower(lower)
 	fit.rounding = dist.Rounded(0, vec.Dot(newLinearMap(upper).norms, newLinearMap(inverse).norms)).Error
 
+	// The mean moves by diag(λ)⁻¹Xᵀα for α = (LLᵀ)⁻¹·residuals. That cancels, so it is summed in twice
+	// the precision and then corrected once.
+	linalg.SolveLowerT(lower, white)
 	shift, column := make([]float64, r.d), make([]float64, r.n)
+	for j := range r.d {
+		for i, x := range r.X {
+			column[i] = x[j]
+		}
+		fit.mean[j] -= residual(0, column, white) / r.Prior.Precision.At(j)
+	}
+	for i, x := range r.X {
+		white[i] = residual(r.Y[i], x, fit.mean) - white[i]
+	}
+	linalg.SolveLower(lower, white)
 	vec.GemvT(shift, c, white)
 	vec.MulAdd(fit.mean, shift, fit.sd)
 	for j, explained := range newLinearMap(c).norms {

@@ -59,6 +59,11 @@ func (p *part) expect(ctx context.Context, options Options, cost int, f, sampled
 			return e, err
 		}
 	}
+	for k := range p.blocks {
+		if cost += 50 * p.blocks[k].size(); !p.blocks[k].normal() {
+			cost += 5000 // A draw may have to solve for a quantile.
+		}
+	}
 	source := rng.New(options.Seed, rng.Score)
 	return sampleMean(ctx, drawCount(cost), len(p.mean), func(points vec.Matrix, values []float64) error {
 		for i := range values {

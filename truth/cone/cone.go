@@ -59,9 +59,9 @@ func Span(equal, atLeast vec.Matrix) (span Subspace, tight int) {
 	})
 	// A row that some direction of the cone makes positive constrains the span no further.
 	for rows.Rows > 0 {
-		v, noise := direction(rows)
-		before := rows.Rows
-		if rows = keep(rows, func(_ int, row []float64) bool { return vec.Dot(row, v) <= 16*noise }); rows.Rows == before {
+		white, blur := whitened(rows)
+		v, noise := direction(white, blur)
+		if rows = keep(rows, func(i int, _ []float64) bool { return vec.Dot(white.Row(i), v) <= 16*noise }); rows.Rows == white.Rows {
 			break
 		}
 	}
@@ -73,14 +73,27 @@ func Span(equal, atLeast vec.Matrix) (span Subspace, tight int) {
 	return span, tight + rows.Rows
 }
 
+// whitened has the rows, of length 1, in coordinates that make the columns orthogonal, so that an
+// offset in the data does not hide a margin. blur is what that makes of their rounding errors.
+func whitened(a vec.Matrix) (white vec.Matrix, blur float64) {
+	v, singular := rightSingular(a)
+	white = product(a, v.Slice(0, v.Rows, 0, len(singular)))
+	for i := range white.Rows {
+		row := white.Row(i)
+		vec.Div(row, row, singular)
+		vec.DivBy(row, row, linalg.Norm(row))
+	}
+	return white, roundoff * singular[0] / singular[len(singular)-1] / 4
+}
+
 // direction returns a v with A·v ≥ 0, and the size of its rounding error. By Stiemke's lemma
 // v = Aᵀ(1 + w), at the w ≥ 0 that makes it shortest, has A·v = 0 only if every such v has.
 // The search for w is Lawson and Hanson's non-negative least squares.
-func direction(a vec.Matrix) (v []float64, noise float64) {
+func direction(a vec.Matrix, blur float64) (v []float64, noise float64) {
 	total, slack := make([]float64, a.Cols), make([]float64, a.Rows)
 	vec.Fill(slack, 1)
 	vec.GemvT(total, a, slack)
-	v, noise = slices.Clone(total), roundoff*float64(a.Rows)
+	v, noise = slices.Clone(total), roundoff*float64(a.Rows)+blur*linalg.Norm(total)
 	var (
 		active  []int
 		weights []float64
@@ -96,7 +109,7 @@ func direction(a vec.Matrix) (v []float64, noise float64) {
 		for k, i := range active {
 			vec.Axpy(v, weights[k], a.Row(i))
 		}
-		noise = roundoff * (float64(a.Rows) + vec.Sum(weights))
+		noise = roundoff*(float64(a.Rows)+vec.Sum(weights)) + blur*linalg.Norm(v)
 	}
 	return v, noise
 }
@@ -130,20 +143,24 @@ func settle(a vec.Matrix, total []float64, active []int, weights []float64) ([]i
 	return active, weights
 }
 
+// rightSingular returns all the right singular vectors, as columns, and the values that are not 0.
+func rightSingular(a vec.Matrix) (v vec.Matrix, singular []float64) {
+	var svd mat.SVD
+	v = linalg.Identity(a.Cols)
+	if a.Rows == 0 || !svd.Factorize(linalg.Dense(linalg.QR(a)), mat.SVDFullV) {
+		return v, nil
+	}
+	svd.VTo(linalg.Dense(v))
+	return v, svd.Values(nil)[:svd.Rank(roundoff*math.Sqrt(float64(a.Cols)))]
+}
+
 // nullSpace has orthonormal columns.
 func nullSpace(a vec.Matrix) vec.Matrix {
-	var svd mat.SVD
-	if a.Rows == 0 || !svd.Factorize(linalg.Dense(linalg.QR(a)), mat.SVDFullV) {
-		return linalg.Identity(a.Cols)
+	v, singular := rightSingular(a)
+	if len(singular) == a.Cols {
+		return vec.NewMatrix(a.Cols, 0)
 	}
-	v := vec.NewMatrix(a.Cols, a.Cols)
-	svd.VTo(linalg.Dense(v))
-	rank := svd.Rank(roundoff * math.Sqrt(float64(a.Cols)))
-	null := vec.NewMatrix(a.Cols, a.Cols-rank)
-	for i := 0; i < a.Cols && null.Cols > 0; i++ {
-		copy(null.Row(i), v.Row(i)[rank:])
-	}
-	return null
+	return v.Slice(0, a.Cols, len(singular), a.Cols)
 }
 
 // balanced returns copies whose columns, taken together, have a largest element of 1.

@@ -65,7 +65,8 @@ func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error)
 		result = g.result(logZ, means[2:])
 		gap := g.distance(result, previous)
 		g.restandardize(result)
-		result.LogZ.Error, result.LogZ.Method = max(gap, share), "cubature, nested Gauss–Lobatto rules"
+		// A kink can pass for smooth in both, with an error of many times the tolerance.
+		result.LogZ.Error, result.LogZ.Method = max(gap, 30*share), "cubature, nested Gauss–Lobatto rules"
 		spent := before - g.left
 		if g.left, held = g.left+held, 0; result.LogZ.Error <= 2*goal || 3*spent > 2*g.left {
 			break

@@ -11,8 +11,7 @@ import (
 // of a panel, an edge cannot hide between two panels.
 const order = 13
 
-// lobattoRule is on [0, 1]. modes gives four Legendre coefficients: two of middle degree, and
-// the last two.
+// lobattoRule is on [0, 1]. modes gives the last four Legendre coefficients.
 type lobattoRule struct {
 	nodes, weights [order]float64
 	modes          [order][4]float64
@@ -32,7 +31,7 @@ var lobatto = sync.OnceValue(func() *lobattoRule {
 			x -= (x*p[n] - p[n-1]) / (order * p[n])
 		}
 		r.nodes[i], r.weights[i] = (x+1)/2, 1/(n*order*p[n]*p[n])
-		for k, degree := range [4]int{n/2 - 1, n / 2, n - 1, n} {
+		for k, degree := range [4]int{n - 3, n - 2, n - 1, n} {
 			r.modes[i][k] = r.weights[i] * p[degree] * math.Sqrt(float64(2*degree+1))
 		}
 	}
@@ -61,10 +60,11 @@ func (p *panel) weigh(rule *lobattoRule, values *[order]float64) {
 		m := &rule.modes[k]
 		c[0], c[1], c[2], c[3] = c[0]+m[0]*value, c[1]+m[1]*value, c[2]+m[2]*value, c[3]+m[3]*value
 	}
-	middle, tail := math.Abs(c[0])+math.Abs(c[1]), math.Abs(c[2])+math.Abs(c[3])
+	tail := math.Abs(c[2]) + math.Abs(c[3])
+	decay := 2 * tail / (math.Abs(c[0]) + math.Abs(c[1]))
 	p.err, p.ends = 0, [2]float64{values[0], values[order-1]}
 	if tail *= p.hi - p.lo; tail > 1e-14*(p.sums[0]+p.sums[1]) {
-		p.err = tail * min(1, 4*tail/(middle*(p.hi-p.lo))) / 4
+		p.err = tail * min(1, max(0.02, decay*decay*decay)) / 4
 	}
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/vibench/vibench/truth"
 )
 
-func TestContinuousReferenceCases(t *testing.T) {
+func TestReferenceCases(t *testing.T) {
 	for _, family := range []string{"gaussian", "linear_regression", "hierarchical_normal", "glm", "funnel", "banana", "gaussian_mixture", "lda", "factor_graph", "ising", "spike_slab"} {
 		for _, c := range testkit.Cases(t, "[ts]*-"+family+"-*") {
 			t.Run(c.Name, func(t *testing.T) {
-				got, err := answerContinuous(t, c)
+				got, err := answer(t, c)
 				switch {
 				case c.Refuse && (err == nil || errors.Is(err, truth.ErrOutOfReach)):
 					t.Fatalf("want a refusal, got the error %v", err)
@@ -28,7 +28,7 @@ func TestContinuousReferenceCases(t *testing.T) {
 	}
 }
 
-func answerContinuous(t *testing.T, c testkit.Case) (map[string]any, error) {
+func answer(t *testing.T, c testkit.Case) (map[string]any, error) {
 	problem, err := model.Parse(c.Inputs[0])
 	if err != nil {
 		return nil, err
