@@ -3,48 +3,13 @@ package auto
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/model"
 )
-
-const (
-	// jumpEffort is the nominal time, in nanoseconds, that a search may spend on jumps.
-	jumpEffort = 1e9
-	// sweepsPerJump is about what one takes.
-	sweepsPerJump = 20
-)
-
-// affordableJumps is how many jumps fit the effort, given the nominal time of a sweep.
-func affordableJumps(sweepCost float64, least, most int) int {
-	return min(most, max(least, int(jumpEffort/(sweepsPerJump*sweepCost))))
-}
-
-// chase sweeps from a candidate until it has settled, or gains too slowly to catch the best.
-func (r *search) chase(ctx context.Context) error {
-	const horizon, longest = 30, 100
-	deficit := r.elbo - r.evaluate()
-	for sweeps := 1; sweeps <= longest; sweeps++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		gain := r.q.Update(meanfield.FullSweep())
-		r.work++
-		// A gain that is large beside the deficit would cancel against it.
-		if deficit -= gain; gain > 1e6*math.Abs(deficit) {
-			deficit = r.elbo - r.evaluate()
-		}
-		if deficit < -0.01 {
-			return r.climb(ctx)
-		}
-		if !(gain > roughGain) || sweeps > 2 && gain*horizon < deficit {
-			break
-		}
-	}
-	return nil
-}
 
 // planMixture searches over labellings: seeded starts with any number of components in use,
 // and then jumps that split, merge and move clusters (Ueda, Nakano, Ghahramani and Hinton
@@ -61,7 +26,8 @@ func planMixture(p *model.GaussianMixture) plan {
 		}
 		onSample := func(ctx context.Context) error {
 			q := r.q.(meanfield.Clustering).Thin(r.source, sample)
-			inner := searching(func(s *search) []proposal { return mixtureJumps(s, sample, d, k, true) })(q, r.source, algorithms.Settings{MaxIterations: math.MaxInt32}).(*search)
+			schedule := searching(func(s *search) []proposal { return mixtureJumps(s, sample, d, k, true) })
+			inner := schedule(q, r.source, algorithms.Settings{MaxIterations: math.MaxInt32}).(*search)
 			for len(inner.proposals) > 0 {
 				progress, err := inner.Step(ctx)
 				if r.work += progress.Work * float64(sample) / float64(n); err != nil {
@@ -81,7 +47,7 @@ func mixtureJumps(r *search, n, d, k int, fromScratch bool) []proposal {
 	q := r.q.(meanfield.Clustering)
 	sweepCost := float64(k*(d+1)) * float64(n+200*d)
 	jump := func(ctx context.Context) error {
-		l := relabelling{q: q, search: r, components: k}
+		l := relabelling{q: q, source: r.source, components: k}
 		l.labels, l.second = q.Labels()
 		l.jump()
 		q.Assign(l.labels)
@@ -106,7 +72,7 @@ func mixtureJumps(r *search, n, d, k int, fromScratch bool) []proposal {
 
 // relabelling is a hard labelling on its way to becoming a candidate.
 type relabelling struct {
-	*search
+	source         *rand.Rand
 	q              meanfield.Clustering
 	components     int
 	labels, second []int
@@ -217,38 +183,5 @@ func (l *relabelling) gather(centre, label int) {
 		if distance <= radius {
 			l.labels[i] = label
 		}
-	}
-}
-
-// planLDA races random starts against the default one, as far as the corpus is small.
-func planLDA(p *model.LDA) plan {
-	return func(r *search) []proposal {
-		sweepCost := 100 * float64(len(r.best))
-		for _, words := range p.Documents {
-			sweepCost += 1000 + 5*float64(len(words)*p.Topics)
-		}
-		if p.Topics == 1 {
-			return nil
-		}
-		restart := func(ctx context.Context) error {
-			if r.q.Restart(r.source); r.source.IntN(2) == 0 {
-				meanfield.Blend(r.q, r.best, r.source.Float64())
-			}
-			return r.chase(ctx)
-		}
-		reseed := func(ctx context.Context) error {
-			fresh, err := meanfield.New(ctx, p, r.source)
-			if err != nil {
-				return err
-			}
-			for range sweepsPerJump / 2 {
-				fresh.Update(meanfield.FullSweep())
-			}
-			r.work += sweepsPerJump
-			r.q.SetParameters(fresh.Parameters(nil))
-			return r.chase(ctx)
-		}
-		first := func(ctx context.Context) error { return r.sweep(ctx, 2*sweepsPerJump) }
-		return append([]proposal{first}, slices.Repeat([]proposal{reseed, restart}, affordableJumps(sweepCost, 0, 32)/2)...)
 	}
 }

@@ -18,7 +18,7 @@ func planSpikeSlab(p *model.SpikeSlab) plan {
 		if inclusion := p.Prior.Inclusion; inclusion == 0 || inclusion == 1 || n == 1 {
 			return []proposal{s.solve(inclusion == 1)}
 		}
-		count := affordableJumps(float64(n)*(100+float64(len(p.X))/2), 8, min(12*n, 100+4*n))
+		count := affordableJumps(float64(n)*(100+float64(len(p.X))/2), 24, min(10*n, 100+3*n))
 		return slices.Concat([]proposal{r.climb}, slices.Repeat([]proposal{s.afresh}, count/5),
 			slices.Repeat([]proposal{s.jump}, count-count/5))
 	}

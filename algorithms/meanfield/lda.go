@@ -53,7 +53,7 @@ func newLDA(p *model.LDA, source *rand.Rand) *lda {
 		*table = vec.NewMatrix(len(l.documents), p.Topics)
 	}
 	l.assignments = newAssignments(l)
-	l.seed(source)
+	l.Seed(source)
 	return l
 }
 
@@ -247,7 +247,7 @@ func (l *lda) observations() int { return len(l.documents) }
 func (l *lda) learn(batch []int, rate float64) {
 	l.prepare(1, false)
 	l.read(batch, func(r *reader, d int) {
-		r.level(l.shares.Row(d))
+		r.doc.level(l.shares.Row(d), l.alpha.value)
 		r.climb(l.shareTargets.Row(d), l.shares.Row(d))
 	})
 	mix(l.topics.Data, l.topicTargets.Data, rate)

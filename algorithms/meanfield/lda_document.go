@@ -131,15 +131,15 @@ func (r *reader) climb(next, gamma []float64) {
 }
 
 // level sets gamma to equal shares of the document.
-func (r *reader) level(gamma []float64) {
-	vec.Fill(gamma, r.alpha.value+r.doc.length/float64(len(gamma)))
+func (d *document) level(gamma []float64, alpha float64) {
+	vec.Fill(gamma, alpha+d.length/float64(len(gamma)))
 }
 
 // explore climbs from equal shares too, and keeps the higher of the two summits: under a
 // sparse prior, a topic that a document has dropped never comes back by itself. It returns
 // what the second climb earned.
 func (r *reader) explore(next, gamma []float64) float64 {
-	r.level(r.rival)
+	r.doc.level(r.rival, r.alpha.value)
 	r.climb(r.rivalNext, r.rival)
 	rival := r.bound(r.rival)
 	r.climb(next, gamma)

@@ -7,9 +7,19 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// seed leans each topic towards one of a set of documents that have few words in common, and
+// Topics is the coordinates of LDA, with what a search over its optima needs.
+type Topics interface {
+	Coordinates
+	// Seed draws the default start anew.
+	Seed(*rand.Rand)
+	// Remix merges two random topics, splits one at random, and fits the documents afresh.
+	// It needs two topics.
+	Remix(*rand.Rand)
+}
+
+// Seed leans each topic towards one of a set of documents that have few words in common, and
 // then sharpens the topics on a sample of the documents.
-func (l *lda) seed(source *rand.Rand) {
+func (l *lda) Seed(source *rand.Rand) {
 	const sampleSize = 2048
 	l.scatter(source, 0.1)
 	var sample []int
@@ -81,6 +91,25 @@ func (l *lda) Restart(source *rand.Rand) {
 	l.begin()
 }
 
+func (l *lda) Remix(source *rand.Rand) {
+	pair, split := source.Perm(l.topics.Cols), source.IntN(l.topics.Cols)
+	kept, freed := pair[0], pair[1]
+	if split == freed {
+		split = kept
+	}
+	// Every word gets back into every topic, by a log-uniform amount.
+	smoothing := math.Pow(10, -1.5*source.Float64())
+	for w := range l.used {
+		row := l.topics.Row(w)
+		row[kept] += max(0, row[freed]-l.eta.value)
+		excess, share := max(0, row[split]-l.eta.value), source.Float64()
+		row[split], row[freed] = l.eta.value+share*excess, l.eta.value+(1-share)*excess
+		vec.Shift(row, smoothing, row)
+	}
+	l.level()
+	l.begin()
+}
+
 // scatter sets each λ to about η + 1, with logarithms spread by that much, and gives
 // each document equal shares.
 func (l *lda) scatter(source *rand.Rand, spread float64) {
@@ -89,8 +118,12 @@ func (l *lda) scatter(source *rand.Rand, spread float64) {
 	}
 	vec.Exp(l.topics.Data, l.topics.Data)
 	vec.Shift(l.topics.Data, l.eta.value, l.topics.Data)
-	for d, doc := range l.documents {
-		vec.Fill(l.shares.Row(d), l.alpha.value+doc.length/float64(l.topics.Cols))
+	l.level()
+}
+
+func (l *lda) level() {
+	for d := range l.documents {
+		l.documents[d].level(l.shares.Row(d), l.alpha.value)
 	}
 }
 
