@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/auto"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
@@ -206,6 +207,17 @@ func TestLabelledCoordinatesIgnoreTheThreadCount(t *testing.T) {
 	}
 }
 
+func TestFlatComponentsReportTheELBOThatTheyState(t *testing.T) {
+	for _, outlier := range []float64{1e6, 1e12} {
+		p := mixtureOf(12, 2, 2, func(p *model.GaussianMixture) { p.X[0] = []float64{outlier, -0.3 * outlier} })
+		q, _ := meanfield.New(t.Context(), p, rng.New(1, rng.Fit))
+		for range 5 {
+			q.Update(meanfield.FullSweep())
+		}
+		testkit.Close(t, "ELBO", q.ELBO(), judgedELBO(t, p, q.Approximation()), 1e-9)
+	}
+}
+
 func TestMixtureFitFollowsTheUnits(t *testing.T) {
 	fit := func(scale, offset float64) float64 {
 		p := generate.GaussianMixture(generate.Clusters{Points: 300, Dimension: 2, Components: 5, Spread: 3, Scale: scale}, 2)
@@ -220,4 +232,56 @@ func TestMixtureFitFollowsTheUnits(t *testing.T) {
 	}
 	testkit.Close(t, "scaled", fit(1e-4, 0), fit(1, 0), 1e-12)
 	testkit.Close(t, "shifted", fit(1, 1e8), fit(1, 0), 1e-8)
+}
+
+func autoELBO(t *testing.T, p model.Problem) float64 {
+	run, err := auto.Auto().Start(t.Context(), p, algorithms.Settings{Seed: 1, Tolerance: 1e-9, MaxIterations: 10_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !runToEnd(t, run.(meanfield.Run), 10_000) {
+		t.Errorf("auto does not converge on %s", p.Family())
+	}
+	return judgedELBO(t, p, run.Approximation())
+}
+
+func bestOfRestarts(t *testing.T, p model.Problem, starts int) float64 {
+	source, best := rng.New(2, rng.Fit), math.Inf(-1)
+	q, _ := meanfield.New(t.Context(), p, source)
+	for range starts {
+		runToEnd(t, meanfield.Sequential(q, source, algorithms.Settings{Tolerance: 1e-6}), 300)
+		best = max(best, q.ELBO())
+		q.Restart(source)
+	}
+	return best
+}
+
+func TestAutoServesEveryConjugateShape(t *testing.T) {
+	sampled := conjugateCase{name: "mixture/sampled", problem: mixtureOf(8100, 1, 2, nil)}
+	for _, c := range append(conjugateCases(), sampled) {
+		t.Run(c.name, func(t *testing.T) {
+			if got, plain := autoELBO(t, c.problem), bestOfRestarts(t, c.problem, 1); !(got >= plain-1e-6) {
+				t.Errorf("auto reaches %v and one cavi start %v", got, plain)
+			}
+		})
+	}
+}
+
+func TestAutoMatchesAHundredStartsOnClustersAndSubmodels(t *testing.T) {
+	for _, problem := range []func(seed uint64) model.Problem{
+		func(seed uint64) model.Problem { return generate.SpikeSlab(100, 25, 0.95, seed) },
+		func(seed uint64) model.Problem {
+			return generate.GaussianMixture(generate.Clusters{Points: 25, Dimension: 2, Components: 4, Spread: 3}, seed)
+		},
+	} {
+		misses := 0
+		for seed := range uint64(10) {
+			if p := problem(seed); autoELBO(t, p) < bestOfRestarts(t, p, 100)-1e-6 {
+				misses++
+			}
+		}
+		if misses > 1 {
+			t.Errorf("%s: auto misses %d of 10", problem(0).Family(), misses)
+		}
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/check"
@@ -21,6 +20,11 @@ import (
 //
 // Under the best q(z_i), the term of point i is a log-sum-exp over the components.
 type mixtureJudge struct{ *model.GaussianMixture }
+
+// plainPivotLoss is the cancellation up to which a matrix is factorised in the working precision.
+const plainPivotLoss = 100
+
+var errFlatPrior = check.Errorf("prior.covariance", "is too near singular to factorise")
 
 // mixtureQ is a q of the right shape.
 type mixtureQ struct {
@@ -55,7 +59,7 @@ func (j mixtureJudge) bind(q dist.Distribution) (*mixtureQ, error) {
 		if err := check.Length(path+".mean", len(factor.Mean), d, "one a column of x"); err != nil {
 			return nil, err
 		}
-		scale, ok := linalg.NewCholesky(linalg.FromRows(factor.Scale))
+		scale, ok := linalg.RefinedCholesky(factor.Scale, plainPivotLoss)
 		if !ok {
 			return nil, check.Errorf(path+".scale", "is too near singular to factorise")
 		}
@@ -114,27 +118,14 @@ func (j mixtureJudge) elbo(ctx context.Context, q dist.Distribution, _ Options) 
 		return dist.Estimate{}, err
 	}
 	parts = append(parts, -fromSymmetric(bound.weights.Alpha, j.Prior.Concentration))
-	root, err := upperRoot(j.Prior.Covariance)
-	if err != nil {
-		return dist.Estimate{}, err
+	root, ok := linalg.UpperRoot(j.Prior.Covariance, plainPivotLoss)
+	if !ok {
+		return dist.Estimate{}, errFlatPrior
 	}
 	for _, factor := range bound.components {
 		parts = append(parts, -j.fromPrior(factor, root))
 	}
 	return labelledELBO(parts, float64(n*d))
-}
-
-// upperRoot returns the upper triangular U with U·Uᵀ = covariance: the Cholesky factor, taken
-// from the last variable to the first.
-func upperRoot(covariance [][]float64) (vec.Matrix, error) {
-	reversed := linalg.FromRows(covariance)
-	slices.Reverse(reversed.Data)
-	factor, ok := linalg.CholeskyInPlace(reversed)
-	if !ok {
-		return vec.Matrix{}, check.Errorf("prior.covariance", "is too near singular to factorise")
-	}
-	slices.Reverse(factor.L.Data)
-	return factor.L, nil
 }
 
 // fromPrior is KL(factor‖prior). By Bartlett's decomposition it is a sum over the entries of

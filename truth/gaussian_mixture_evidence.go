@@ -3,10 +3,8 @@ package truth
 import (
 	"context"
 	"math"
-	"math/bits"
 	"slices"
 
-	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
@@ -21,12 +19,46 @@ import (
 // (πᵈ·det Ψ)^(−n/2)/(Kα)_n.
 
 func (j mixtureJudge) posterior(ctx context.Context, options Options) (*Posterior, error) {
-	n, d := len(j.X), len(j.X[0])
-	covariance, ok := linalg.NewCholesky(linalg.FromRows(j.Prior.Covariance))
+	covariance, ok := linalg.RefinedCholesky(j.Prior.Covariance, plainPivotLoss)
 	if !ok {
-		return nil, check.Errorf("prior.covariance", "is too near singular to factorise")
+		return nil, errFlatPrior
 	}
-	l := labelling{
+	posterior, err := j.labelling(covariance).posterior(ctx, options)
+	if err != nil || j.Components == 1 || !j.stretched(covariance.L, posterior.SameCluster) {
+		return posterior, err
+	}
+	// The points in the opposite order round differently, which measures the error.
+	reversed := *j.GaussianMixture
+	reversed.X = slices.Clone(j.X)
+	slices.Reverse(reversed.X)
+	again, err := mixtureJudge{&reversed}.labelling(covariance).posterior(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	const margin = 10
+	posterior.LogZ.Error += margin * math.Abs(again.LogZ.Value-posterior.LogZ.Value)
+	return posterior, nil
+}
+
+// stretched reports whether points share a cluster across so many of the prior's widths that
+// the rounding of their difference could blur the directions across it.
+func (j mixtureJudge) stretched(lower vec.Matrix, same [][]float64) bool {
+	const widths = 1000
+	gap := make([]float64, lower.Rows)
+	for a, point := range j.X {
+		for b, other := range j.X[:a] {
+			vec.Sub(gap, point, other)
+			if linalg.SolveLower(lower, gap); len(gap) > 1 && same[a][b]*linalg.Norm(gap) > widths {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (j mixtureJudge) labelling(covariance linalg.Cholesky) *labelling {
+	n, d := len(j.X), len(j.X[0])
+	l := &labelling{
 		Model: partition.Model{
 			Sizes: slices.Repeat([]int{1}, n), Labels: j.Components,
 			NewScorer: func() partition.Scorer { return j.newSubsetTree(covariance.L).score },
@@ -42,7 +74,7 @@ func (j mixtureJudge) posterior(ctx context.Context, options Options) (*Posterio
 	for i := range l.groupOf {
 		l.groupOf[i] = i
 	}
-	return l.posterior(ctx, options)
+	return l
 }
 
 // bySize is the part of log f that depends only on the number of points.
@@ -55,140 +87,64 @@ func (j mixtureJudge) bySize(points int) float64 {
 	return sum
 }
 
-// oneComponent is log f of all the points. Ψ_S is Ψ, plus the scatter, plus a term for the
-// distance of the points' mean from the prior's.
+// oneComponent is log f of all the points. If they lie near a line or a plane, they are read
+// again in coordinates where they do not, which are found without cancellation.
 func (j mixtureJudge) oneComponent(ctx context.Context, lower vec.Matrix) (float64, error) {
+	const flattest = 100
+	root, d := lower.Transposed(), lower.Rows
+	rise, err := j.absorbAll(ctx, root, vec.Sub)
+	flat := false
+	for c := range d {
+		for above := range c {
+			flat = flat || math.Abs(root.At(above, c)) > flattest*root.At(c, c)
+		}
+	}
+	if flat && err == nil {
+		whitener := linalg.InverseLower(root.Transposed())
+		whiten := func(dst, a, b []float64) {
+			for c := range dst {
+				var sum special.Sum
+				for k, w := range whitener.Row(c)[:c+1] {
+					sum.AddProduct(w, a[k])
+					sum.AddProduct(-w, b[k])
+				}
+				dst[c] = sum.Value()
+			}
+		}
+		columns, origin := lower.Transposed(), make([]float64, d)
+		for c := range d {
+			whiten(root.Row(c), columns.Row(c), origin)
+		}
+		rise, err = j.absorbAll(ctx, root, whiten)
+	}
+	return j.bySize(len(j.X)) - (j.Prior.DOF+float64(len(j.X)))/2*rise, err
+}
+
+// absorbAll turns the upper factor of Ψ into that of Ψ_S, and returns the rise of log det. Ψ_S
+// is Ψ, plus the scatter, plus a term for the distance of the points' mean from the prior's.
+// difference is a linear map of a − b.
+func (j mixtureJudge) absorbAll(ctx context.Context, root vec.Matrix, difference func(dst, a, b []float64)) (float64, error) {
 	const pointsPerCheck = 1 << 12
 	n, first := float64(len(j.X)), j.X[0]
 	row, mean := make([]float64, len(first)), make([]float64, len(first)) // the mean is relative to the first point
-	root := lower.Transposed()
 	var rise special.Sum
 	for i, point := range j.X { // Welford's recurrence
 		if i%pointsPerCheck == 0 && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
-		vec.Sub(row, point, first)
+		difference(row, point, first)
 		vec.Sub(row, row, mean)
 		vec.Axpy(mean, 1/float64(i+1), row)
 		vec.Scale(row, math.Sqrt(float64(i)/float64(i+1)), row)
 		rise.Add(linalg.AddRow(root, row))
 	}
-	for c := range row {
-		row[c] = math.Sqrt(j.Prior.MeanPrecision/(j.Prior.MeanPrecision+n)*n) * (first[c] - j.Prior.Mean.At(c) + mean[c])
+	priorMean := make([]float64, len(first))
+	for c := range priorMean {
+		priorMean[c] = j.Prior.Mean.At(c)
 	}
+	difference(row, first, priorMean)
+	vec.Add(row, row, mean)
+	vec.Scale(row, math.Sqrt(j.Prior.MeanPrecision/(j.Prior.MeanPrecision+n)*n), row)
 	rise.Add(linalg.AddRow(root, row))
-	return j.bySize(len(j.X)) - (j.Prior.DOF+n)/2*rise.Value(), nil
-}
-
-// subsetTree evaluates f on a tree in which a child has one more point, earlier than all of
-// its parent's. A node holds the residuals y = Ψ_S^(−1/2)·(x − mean_S) of the points that may
-// still join, and adding one of them multiplies det Ψ_S by 1 + |y|²·κ_S/(κ_S + 1).
-//
-// On average a node has one such point, so a subset costs O(d). No point is ever removed, so
-// rounding gathers only along one path from the root.
-type subsetTree struct {
-	x     [][]float64
-	lower vec.Matrix
-	d     int
-	// These are indexed by the size of S. residuals has d values a point.
-	residuals               [][]float64
-	share, constant, weight []float64
-	// growth holds each subset's |y|²·κ/(κ + 1), for the last point that it took.
-	growth []float64
-}
-
-func (j mixtureJudge) newSubsetTree(lower vec.Matrix) *subsetTree {
-	n, d := len(j.X), len(j.X[0])
-	t := &subsetTree{x: j.X, lower: lower, d: d}
-	for m := range n + 1 {
-		kappa := j.Prior.MeanPrecision + float64(m)
-		t.residuals = append(t.residuals, make([]float64, (n-m)*d))
-		t.share = append(t.share, kappa/(kappa+1))
-		t.constant = append(t.constant, j.bySize(m))
-		t.weight = append(t.weight, (j.Prior.DOF+float64(m))/2)
-	}
-	for i, point := range j.X {
-		y := t.residuals[0][i*d:][:d]
-		for c, v := range point {
-			y[c] = v - j.Prior.Mean.At(c)
-		}
-		linalg.SolveLower(lower, y)
-	}
-	return t
-}
-
-func (t *subsetTree) score(dst []float64, free int, counts []int) {
-	size, rise := 0, 0.0
-	for point := len(counts) - 1; point >= free; point-- {
-		if counts[point] == 1 {
-			rise += math.Log1p(t.add(size, point))
-			size++
-		}
-	}
-	t.growth = dst
-	t.branch(size, free, 0)
-	vec.Log1p(dst[1:], dst[1:])
-	dst[0] = rise
-	for set := 1; set < len(dst); set++ {
-		dst[set] += dst[set&(set-1)]
-	}
-	for set, rise := range dst {
-		m := size + bits.OnesCount(uint(set))
-		dst[set] = t.constant[m] - t.weight[m]*rise
-	}
-}
-
-// branch visits the descendants of a node to which the points before limit may be added.
-func (t *subsetTree) branch(size, limit, set int) {
-	var square float64
-	for _, v := range t.residuals[size][:t.d] {
-		square += v * v
-	}
-	t.growth[set|1] = t.share[size] * square
-	for point := 1; point < limit; point++ {
-		child := set | 1<<point
-		t.growth[child] = t.add(size, point)
-		t.branch(size+1, point, child)
-	}
-}
-
-// add makes the child that takes a point, and returns its growth. It reflects that point's
-// residual v onto the first axis, and shrinks that axis alone; nothing cancels even if v is huge.
-func (t *subsetTree) add(size, point int) float64 {
-	d, share := t.d, t.share[size]
-	from, to := t.residuals[size], t.residuals[size+1][:point*d]
-	v, pull := from[point*d:][:d], share-1
-	if size == 0 {
-		// Differences between points keep their digits however far away the prior's mean is.
-		for i := range point {
-			y := to[i*d:][:d]
-			vec.Sub(y, t.x[i], t.x[point])
-			linalg.SolveLower(t.lower, y)
-		}
-		from, pull = to, share
-	}
-	var square float64
-	for _, c := range v {
-		square += c * c
-	}
-	if square < 0x1p-1000 {
-		copy(to, from)
-		return share * square
-	}
-	length, stretch := math.Sqrt(square), math.Sqrt(1+share*square)
-	pivot := math.Copysign(length, v[0])
-	along, across := 1/(length*stretch), 1/(square+pivot*v[0])
-	for at := 0; at < len(to); at += d {
-		y, next := from[at:][:len(v)], to[at:][:len(v)]
-		var dot float64
-		for c, value := range v {
-			dot += value * y[c]
-		}
-		turn := (dot + pivot*y[0]) * across
-		next[0] = (dot + pull*square) * along
-		for c := 1; c < len(v); c++ {
-			next[c] = y[c] - turn*v[c]
-		}
-	}
-	return share * square
+	return rise.Value(), nil
 }

@@ -214,10 +214,10 @@ func labelledELBO(parts []float64, magnitude float64) (dist.Estimate, error) {
 func fromSymmetric(alpha []float64, prior float64) float64 {
 	total, priorTotal := vec.Sum(alpha), prior*float64(len(alpha))
 	var kl special.Sum
-	last, term := math.NaN(), 0.0
+	mean, last, term := total/float64(len(alpha)), math.NaN(), 0.0
 	for _, a := range alpha {
 		if a != last { // the words that a topic never saw come in runs
-			last, term = a, special.Deviance(prior, a/total*priorTotal)+gammaRemainder(a, prior)
+			last, term = a, prior*special.Expm1MinusX(special.LogRatio(a, mean))+gammaRemainder(a, prior)
 		}
 		kl.Add(term)
 	}

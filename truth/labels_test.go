@@ -139,6 +139,27 @@ func TestMixtureEvidenceFollowsTheUnits(t *testing.T) {
 	}
 }
 
+func TestMixtureEvidenceAtExtremeScales(t *testing.T) {
+	for _, c := range []struct {
+		components      int
+		outlier, spread float64
+		want            float64 // from 80 digits
+	}{
+		{1, 1e+12, 1, -200.51941946460593},
+		{2, 1e+12, 1, -123.68739324419953},
+		{2, 2, 1e-12, -95.747761762565162},
+		{3, 2, 1e-12, -96.440908942290712},
+	} {
+		p := &model.GaussianMixture{
+			X: [][]float64{{0.3, 1.1}, {-1.2, 0.4}, {c.outlier, -0.3 * c.outlier}, {0.9, -0.7}}, Components: c.components,
+			Prior: model.MixturePrior{Concentration: 1, MeanPrecision: 0.5, DOF: 3, Covariance: [][]float64{{c.spread, 0}, {0, c.spread}}},
+		}
+		if got := solveLabelled(t, p).LogZ; !(math.Abs(got.Value-c.want) <= got.Error && got.Error < 1e-10) {
+			t.Errorf("%+v: got %v ± %v", c, got.Value, got.Error)
+		}
+	}
+}
+
 func TestLabelledRefusalsSayWhatWouldWork(t *testing.T) {
 	for _, c := range []struct {
 		problem model.Problem

@@ -34,7 +34,7 @@ type mixture struct {
 
 func newMixture(p *model.GaussianMixture, source *rand.Rand) *mixture {
 	d, m := len(p.X[0]), &mixture{x: p.X}
-	covariance, _ := linalg.NewCholesky(linalg.FromRows(p.Prior.Covariance)) // the problem is valid
+	covariance, _ := linalg.RefinedCholesky(p.Prior.Covariance, 1e4) // the problem is valid
 	m.prior = component{p.Prior.Concentration, p.Prior.MeanPrecision, p.Prior.DOF, make([]float64, d), covariance.L.Transposed()}
 	m.locate()
 	for j, centre := range m.centre {
@@ -109,11 +109,30 @@ func (m *mixture) condition(c *component, s *summary) {
 	m.snap(c)
 }
 
-// snap rounds a mean to one that Approximation can state exactly, far from the origin too.
+// snap keeps to what Approximation can state: a mean that is a float, far from the origin too,
+// and a shape no flatter than a matrix of floats can hold.
 func (m *mixture) snap(c *component) {
+	const flattest = 0x1p-23
 	for j, centre := range m.centre {
 		c.mean[j] = (c.mean[j] + centre) - centre
+		c.root.Set(j, j, max(c.root.At(j, j), flattest*c.lean(j)))
 	}
+}
+
+// ELBO is that of Approximation, whose scale matrices round a very flat component visibly.
+func (m *mixture) ELBO() float64 {
+	if !slices.ContainsFunc(m.q, func(c component) bool { return c.flat() }) {
+		return m.assignments.ELBO()
+	}
+	own := m.q
+	m.q = nil
+	for k := range own {
+		m.q = append(m.q, own[k].stated())
+	}
+	elbo, _ := m.assign(1, false)
+	m.q = own
+	m.changed()
+	return elbo
 }
 
 func (m *mixture) divergence(blocks []int) (kl float64) {

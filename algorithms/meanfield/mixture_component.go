@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
@@ -27,12 +28,38 @@ func (c *component) set(other *component) {
 	c.blend(other, 1)
 }
 
-// scale is Ψ⁻¹. Past a condition number of 1e16 no matrix of floats holds it, and the diagonal
-// is raised by a few roundings, until the result is at least positive definite.
+// lean is the largest entry of R above its diagonal in column j.
+func (c *component) lean(j int) (largest float64) {
+	for i := range j {
+		largest = max(largest, math.Abs(c.root.At(i, j)))
+	}
+	return largest
+}
+
+// flat reports whether the component lies so near a plane that Ψ⁻¹ loses six digits.
+func (c *component) flat() bool {
+	for j := range c.mean {
+		if c.lean(j) > 1e3*c.root.At(j, j) {
+			return true
+		}
+	}
+	return false
+}
+
+// stated is the component that its scale matrix describes, once rounded.
+func (c *component) stated() component {
+	stated := c.clone()
+	if upper, ok := linalg.UpperRoot(linalg.ToRows(c.scale()), 1); ok {
+		stated.root = linalg.InverseLower(upper.Transposed()).Transposed()
+	}
+	return stated
+}
+
+// scale is Ψ⁻¹. If rounding leaves that singular, its diagonal is raised by a few roundings.
 func (c *component) scale() vec.Matrix {
 	scale := linalg.Cholesky{L: c.root.Transposed()}.Inverse()
 	for rounding := 0x1p-51; rounding < 1; rounding *= 2 {
-		if _, ok := linalg.NewCholesky(scale); ok {
+		if check.PositiveDefinite("", linalg.ToRows(scale), scale.Rows) == nil {
 			break
 		}
 		for i := range scale.Rows {
