@@ -28,7 +28,7 @@ func planFactorGraph(r *search) []proposal {
 		return nil
 	}
 	s := &tableSearch{search: r, product: product, donor: tables.NewProduct(g), graph: g, marked: make([]bool, g.Variables())}
-	rounds := max(1, min(mostRounds, 6*g.Variables(), tableEffort/g.Size()))
+	rounds := max(1, min(usualRounds, 6*g.Variables(), tableEffort/g.Size()))
 	if g.Hard {
 		return r.recombine(rounds, s.graft, s.propagate, s.propagate, r.restart)
 	}
@@ -69,12 +69,12 @@ func (s *tableSearch) cool(ctx context.Context) error {
 
 // graft takes into q the patches in which the donor is better.
 func (s *tableSearch) graft(donor []float64) (changed bool) {
-	g := s.graph
+	g, threshold := s.graph, s.visibleDifference()/2
 	s.donor.SetAll(donor)
 	for v := range s.marked {
 		theirs := g.Of(s.donor.P, v)
 		for state, p := range g.Of(s.product.P, v) {
-			if math.Abs(p-theirs[state]) > visibleDifference/2 || g.Hard && (p == 0) != (theirs[state] == 0) {
+			if math.Abs(p-theirs[state]) > threshold || g.Hard && (p == 0) != (theirs[state] == 0) {
 				s.marked[v] = true
 			}
 		}

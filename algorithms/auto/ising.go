@@ -45,7 +45,10 @@ func planIsing(r *search) []proposal {
 	for i := range s.noise {
 		s.noise[i] = r.source.NormFloat64()
 	}
-	rounds := max(2, min(mostRounds, 4*n, spinEffort/(n+s.graph.Degrees())))
+	// Weak couplings make plain starts slow and leave optima close together, so they get more rounds.
+	const weakRounds = 80
+	rounds := usualRounds + int(weakRounds/(1+vec.Sum(s.heat)/float64(n)))
+	rounds = max(2, min(rounds, 4*n, spinEffort/(n+s.graph.Degrees())))
 	return r.recombine(rounds, s.graft, s.cool, s.cool, r.restart)
 }
 
@@ -82,9 +85,10 @@ func (s *spinSearch) graft(donor []float64) (changed bool) {
 		row, _ := s.graph.Row(i)
 		return append(dst, row...)
 	}
+	threshold := s.visibleDifference()
 	for range 2 {
 		for i, m := range s.m {
-			s.marked[i] = math.Abs(m-s.donorMeans[i]) > visibleDifference
+			s.marked[i] = math.Abs(m-s.donorMeans[i]) > threshold
 		}
 		for patch := range patches(s.marked, neighbours) {
 			changed = s.adopt(patch, donor) || changed

@@ -13,13 +13,16 @@ import (
 // in some. Taking the better side of every patch gives a q above both (Whitley, Hains and Howe
 // 2009, Tunneling between optima), so that candidates add up where plain restarts compete.
 
-const (
-	// visibleDifference is the change in a spin's mean, or twice that in a probability, that puts
-	// a variable in a patch.
-	visibleDifference = 0.15
-	// mostRounds bounds the candidates, which then cost less than 100 runs of cavi.
-	mostRounds = 48
-)
+// usualRounds is a number of candidates that costs less than 100 runs of cavi.
+const usualRounds = 48
+
+// visibleDifference draws the change in a spin's mean, or twice that in a probability, that
+// puts a variable in a patch. No one value serves: a high one cuts off a patch's fringe, and a
+// low one runs patches together.
+func (r *search) visibleDifference() float64 {
+	const lowest, highest = 0.02, 0.8
+	return lowest * math.Pow(highest/lowest, r.source.Float64())
+}
 
 // patches yields the connected sets of marked variables, and clears the marks. The function
 // neighbours appends a variable's neighbours, perhaps with repeats or with itself.
