@@ -8,6 +8,7 @@ import (
 	"github.com/vibench/vibench/algorithms/auto"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/internal/testkit"
+	"github.com/vibench/vibench/internal/testkit/fit"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/model/generate"
 )
@@ -15,17 +16,11 @@ import (
 // climbed returns the ELBO at which an algorithm converges, and the work that it took.
 func climbed(tb testing.TB, a algorithms.Algorithm, p model.Problem, options map[string]float64) (elbo, work float64) {
 	tb.Helper()
-	settings := algorithms.Settings{Seed: 1, Tolerance: algorithms.DefaultTolerance, MaxIterations: 1_000_000, Options: options}
-	run, err := a.Start(tb.Context(), p, settings)
-	for step := 0; err == nil && step < settings.MaxIterations; step++ {
-		var progress algorithms.Progress
-		progress, err = run.Step(tb.Context())
-		if work += progress.Work; progress.Converged {
-			return run.(algorithms.ELBOReporter).ELBO(), work
-		}
+	r, err := fit.Try(tb, a, p, algorithms.Settings{Seed: 1, Tolerance: algorithms.DefaultTolerance, Options: options})
+	if err != nil || !r.Converged {
+		tb.Fatalf("%s did not converge: %v", a.Name, err)
 	}
-	tb.Fatalf("%s did not converge: %v", a.Name, err)
-	return 0, 0
+	return r.ELBO(), r.Work
 }
 
 var hundredStarts = map[string]float64{"starts": 100}

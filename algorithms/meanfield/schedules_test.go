@@ -46,7 +46,7 @@ func finish(t *testing.T, run meanfield.Run, steps int) outcome {
 	return o
 }
 
-func fit(t *testing.T, a algorithms.Algorithm, p model.Problem, s algorithms.Settings) outcome {
+func drive(t *testing.T, a algorithms.Algorithm, p model.Problem, s algorithms.Settings) outcome {
 	t.Helper()
 	run, err := a.Start(t.Context(), p, s)
 	if err != nil {
@@ -85,7 +85,7 @@ func TestNoScheduleStopsOnTheSaddleOfTwoSpins(t *testing.T) {
 		for _, p := range []model.Problem{spins, asTables(spins)} {
 			for _, a := range schedules() {
 				for seed := range uint64(3) {
-					if o := fit(t, a, p, budget(seed, 100_000)); !o.Converged || math.Abs(o.ELBO()-twoSpinOptimum(coupling)) > 2e-9 {
+					if o := drive(t, a, p, budget(seed, 100_000)); !o.Converged || math.Abs(o.ELBO()-twoSpinOptimum(coupling)) > 2e-9 {
 						t.Errorf("%s, %s, J = %v: converged %v at %v, want %v", a.Name, p.Family(), coupling, o.Converged, o.ELBO(), twoSpinOptimum(coupling))
 					}
 				}
@@ -113,7 +113,7 @@ func TestAFerromagnetOrdersAsOneDomain(t *testing.T) {
 	ordered := 0.6 * float64(len(spins.Edges)) // the ELBO of all spins up, which a wall falls short of
 	for _, p := range []model.Problem{spins, asTables(spins)} {
 		for _, a := range schedules() {
-			if o := fit(t, a, p, budget(4, 10_000)); !o.Converged || o.ELBO() < ordered {
+			if o := drive(t, a, p, budget(4, 10_000)); !o.Converged || o.ELBO() < ordered {
 				t.Errorf("%s, %s: converged %v at %v", a.Name, p.Family(), o.Converged, o.ELBO())
 			}
 		}
@@ -126,7 +126,7 @@ func TestSlowConvergenceIsNotCalledEarly(t *testing.T) {
 		p := &model.Gaussian{Mean: []float64{0.01, -0.01, 30, -20}, Precision: [][]float64{{1, rho, 0, 0}, {rho, 1, 0, 0}, {0, 0, 1, 0.5}, {0, 0, 0.5, 1}}}
 		best := (math.Log1p(-rho) + math.Log1p(rho) + math.Log(0.75)) / 2
 		for _, a := range schedules() {
-			o := fit(t, a, p, budget(1, 100_000))
+			o := drive(t, a, p, budget(1, 100_000))
 			if gap := best - o.ELBO(); o.Converged && gap > 2e-9 || o.Stopped {
 				t.Errorf("%s, ρ = %v: %+v with %v left", a.Name, rho, o.Progress, gap)
 			}
@@ -154,7 +154,7 @@ func (n noisy) Update(s meanfield.Sweep) float64 {
 
 func TestRoundingNoiseDoesNotKeepARunGoing(t *testing.T) {
 	p := generate.Gaussian(5, 0.7, 1)
-	want := fit(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO()
+	want := drive(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO()
 	for _, schedule := range []meanfield.Schedule{meanfield.Sequential, meanfield.Random, meanfield.Parallel, meanfield.Accelerated} {
 		source := rng.New(1, rng.Fit)
 		q, err := meanfield.New(t.Context(), p, source)
@@ -174,7 +174,7 @@ func TestAConstantFactorChangesOnlyTheELBO(t *testing.T) {
 	shifted := *p
 	shifted.Factors = append(slices.Repeat([]model.Factor{{Table: []float64{1e300}}}, 1000), p.Factors...)
 	for _, a := range []algorithms.Algorithm{meanfield.CAVI(), meanfield.CAVIRandom(), meanfield.CAVIAnnealed()} {
-		plain, o := fit(t, a, p, budget(1, 1000)), fit(t, a, &shifted, budget(1, 1000))
+		plain, o := drive(t, a, p, budget(1, 1000)), drive(t, a, &shifted, budget(1, 1000))
 		if plain.steps != o.steps || !reflect.DeepEqual(plain.Approximation(), o.Approximation()) {
 			t.Errorf("%s: %d steps became %d, or q changed", a.Name, plain.steps, o.steps)
 		}
@@ -185,7 +185,7 @@ func TestAConstantFactorChangesOnlyTheELBO(t *testing.T) {
 func TestZeroToleranceNeverEndsARun(t *testing.T) {
 	for _, p := range []model.Problem{generate.Ferromagnet(generate.Chain(1), 0), generate.Pairwise(generate.Chain(3), 2, 1, 0.3, 1)} {
 		for _, a := range append(schedules(), meanfield.Tree()) {
-			if o := fit(t, a, p, algorithms.Settings{MaxIterations: 300}); o.steps != 300 || o.Converged || o.Stopped {
+			if o := drive(t, a, p, algorithms.Settings{MaxIterations: 300}); o.steps != 300 || o.Converged || o.Stopped {
 				t.Errorf("%s: %+v after %d steps", a.Name, o.Progress, o.steps)
 			}
 		}
@@ -195,11 +195,11 @@ func TestZeroToleranceNeverEndsARun(t *testing.T) {
 func TestUndampedSimultaneousUpdatesOscillateAndSaySo(t *testing.T) {
 	p, s := generate.Ferromagnet(generate.Chain(2), -2), budget(1, 1000)
 	s.Options = map[string]float64{"rate": 1, "backoff": 0}
-	if o := fit(t, meanfield.CAVIParallel(), p, s); o.Converged || !o.Stopped {
+	if o := drive(t, meanfield.CAVIParallel(), p, s); o.Converged || !o.Stopped {
 		t.Errorf("without backoff: %+v", o.Progress)
 	}
 	s.Options["backoff"] = 1
-	if o := fit(t, meanfield.CAVIParallel(), p, s); !o.Converged {
+	if o := drive(t, meanfield.CAVIParallel(), p, s); !o.Converged {
 		t.Errorf("with backoff: %+v", o.Progress)
 	}
 }
@@ -207,10 +207,10 @@ func TestUndampedSimultaneousUpdatesOscillateAndSaySo(t *testing.T) {
 func TestMoreStartsFindBetterOptima(t *testing.T) {
 	p, s := generate.SpinGlass(generate.Grid(6, 6), 2, 0.1, 3), budget(1, 100_000)
 	s.Options = map[string]float64{"starts": 1}
-	one := fit(t, meanfield.CAVIMultiStart(), p, s).ELBO()
-	testkit.Close(t, "one start", one, fit(t, meanfield.CAVI(), p, budget(1, 100_000)).ELBO(), 0)
+	one := drive(t, meanfield.CAVIMultiStart(), p, s).ELBO()
+	testkit.Close(t, "one start", one, drive(t, meanfield.CAVI(), p, budget(1, 100_000)).ELBO(), 0)
 	s.Options["starts"] = 50
-	if many := fit(t, meanfield.CAVIMultiStart(), p, s); !many.Converged || many.ELBO() <= one {
+	if many := drive(t, meanfield.CAVIMultiStart(), p, s); !many.Converged || many.ELBO() <= one {
 		t.Errorf("50 starts reach %v (converged: %v), and one %v", many.ELBO(), many.Converged, one)
 	}
 }
@@ -221,7 +221,7 @@ func TestGaussianOptimumAtExtremeScales(t *testing.T) {
 		cross := rho * sd[0] * sd[1]
 		p := &model.Gaussian{Mean: []float64{1e9, -3}, Covariance: [][]float64{{sd[0] * sd[0], cross}, {cross, sd[1] * sd[1]}}}
 		for _, a := range schedules() {
-			o := fit(t, a, p, budget(1, 100_000))
+			o := drive(t, a, p, budget(1, 100_000))
 			if !o.Converged {
 				t.Errorf("%s, sds %v: no convergence", a.Name, sd)
 			}
@@ -233,14 +233,14 @@ func TestGaussianOptimumAtExtremeScales(t *testing.T) {
 func TestIsingSweepsIgnoreTheThreadCountAndTheLayout(t *testing.T) {
 	p := generate.SpinGlass(generate.Grid(150, 151), 0.2, 0.5, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	one := fit(t, meanfield.CAVI(), p, budget(1, 1000))
+	one := drive(t, meanfield.CAVI(), p, budget(1, 1000))
 	runtime.GOMAXPROCS(3)
-	if three := fit(t, meanfield.CAVI(), p, budget(1, 1000)); one.ELBO() != three.ELBO() || !reflect.DeepEqual(one.Approximation(), three.Approximation()) {
+	if three := drive(t, meanfield.CAVI(), p, budget(1, 1000)); one.ELBO() != three.ELBO() || !reflect.DeepEqual(one.Approximation(), three.Approximation()) {
 		t.Error("three threads give another q than one")
 	}
 	// Shuffled edges leave no strips, so this takes the plain gather.
 	rng.New(1, rng.Data).Shuffle(len(p.Edges), reflect.Swapper(p.Edges))
-	testkit.Close(t, "ELBO", fit(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO(), one.ELBO(), 1e-12)
+	testkit.Close(t, "ELBO", drive(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO(), one.ELBO(), 1e-12)
 }
 
 func TestStepsStopWhenCancelled(t *testing.T) {
