@@ -43,6 +43,11 @@ func conjugateCases() []conjugateCase {
 		p.Prior.Inclusion, p.Prior.NoiseSD, p.Prior.SlabSD = inclusion, 0.7, model.PerCoefficient{1.6}
 		return p
 	}
+	decisive := generate.SpikeSlab(10, 3, 0, 3)
+	decisive.Prior.SlabSD = model.PerCoefficient{1e4}
+	for i, row := range decisive.X {
+		decisive.Y[i] += 1e4 * row[0]
+	}
 	cases := []conjugateCase{
 		{name: "mixture", problem: mixtureOf(600, 3, 4, nil)},
 		{name: "mixture/one point", problem: mixtureOf(1, 5, 3, nil)},
@@ -69,6 +74,7 @@ func conjugateCases() []conjugateCase {
 		{name: "lda/no tokens", problem: corpusOf(0, 2, 0.5, 0.5)},
 		{name: "spike_slab/tall", problem: selection(80, 8, 0.2)},
 		{name: "spike_slab/wide", problem: selection(6, 12, 0.2)},
+		{name: "spike_slab/decisive", problem: decisive},
 		{name: "spike_slab/never", problem: selection(10, 3, 0)},
 		{name: "spike_slab/always", problem: selection(10, 3, 1)},
 	}

@@ -168,7 +168,7 @@ func TestLabelledRefusalsSayWhatWouldWork(t *testing.T) {
 	}{
 		{clusterProblem(200, 2, 2), 0, "reaches 31 distinct points"},
 		{clusterProblem(5000, 2, 9), 0, "reaches 21 distinct points"},
-		{clusterProblem(16, 2, 3), 1 << 16, "reaches 11 distinct points in the memory allowed"},
+		{clusterProblem(16, 2, 3), 1 << 18, "reaches 12 distinct points in the memory allowed"},
 		{distinctTokens(48, 2), 0, "reaches 32 distinct tokens"},
 	} {
 		_, err := truth.Solve(t.Context(), c.problem, truth.Options{MaxMemory: c.memory})

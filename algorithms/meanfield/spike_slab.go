@@ -90,14 +90,14 @@ func (f *selector) divergence(t *selector, priorOdds float64) float64 {
 		variance := f.in * f.out
 		return kl + variance*rise*rise/2*(1+rise*((f.out-f.in)/3+rise*(1-6*variance)/12))
 	}
-	odds, rare := priorOdds+f.evidence, f.in
-	if odds > 0 {
+	odds, rare := priorOdds+t.evidence, f.in // of the outcome that f thinks less likely
+	if f.in > f.out {
 		odds, rise, rare = -odds, -rise, f.out
 	}
 	if math.Abs(rise) < 1 {
 		return kl + math.Log1p(rare*math.Expm1(rise)) - rare*rise
 	}
-	return kl + special.Log1pExp(odds+rise) + math.Log1p(-rare) - rare*rise
+	return kl + special.Log1pExp(odds) + math.Log1p(-rare) - rare*rise
 }
 
 // logMass is the log of the slab's unnormalised integral, which the evidence holds beside the

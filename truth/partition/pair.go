@@ -10,6 +10,9 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
+// The blocks are cut into at most mostTasks tasks, of at least leastBlocks.
+const mostTasks, leastBlocks = 64, 8
+
 // tally sums weights w(c), scaled by exp(−shift), and their products with pairs of counts.
 type tally struct {
 	shift, mass float64
@@ -48,7 +51,6 @@ func (t *tally) merge(other *tally) {
 // pair tallies w(c) = own(c)·others(all − c) over all subsets. If the two are the same
 // function, a subset has the weight of its complement, and half of the blocks give the rest.
 func (l *lattice) pair(ctx context.Context, newOwn, newOthers func() blockSource, symmetric bool) (*tally, error) {
-	const mostTasks, leastBlocks = 64, 8
 	blocks := l.blocks
 	if symmetric {
 		blocks = (blocks + 1) / 2
@@ -106,7 +108,10 @@ func (l *lattice) add(t *tally, w []float64, block int, counts []int, sums []flo
 // fold sums the first groups out of w in place, last first. It sets sums[g] = Σ w·c_g and
 // returns Σ w.
 func (l *lattice) fold(sums, w []float64, groups int) float64 {
-	for g := groups - 1; g >= 0; g-- {
+	if groups == 0 {
+		return w[0]
+	}
+	for g := groups - 1; g > 0; g-- {
 		stride := l.strides[g]
 		sums[g] = 0
 		for c := 1; c <= l.sizes[g]; c++ {
@@ -115,7 +120,12 @@ func (l *lattice) fold(sums, w []float64, groups int) float64 {
 			vec.Add(w[:stride], w[:stride], layer)
 		}
 	}
-	return w[0]
+	var mass, moment float64
+	for c, weight := range w[:l.sizes[0]+1] {
+		mass, moment = mass+weight, moment+float64(c)*weight
+	}
+	sums[0] = moment
+	return mass
 }
 
 // addFreePairs fills in the pairs of free groups, and uses up the sums by place.

@@ -53,11 +53,14 @@ func CostOf(sizes []int, labels int) Cost {
 		subsets *= float64(size + 1)
 		splits *= float64(size+1) * float64(size+2) / 2
 	}
+	// A block holds at least the first group. Each task has a tally of that width.
+	width := min(subsets, max(blockTarget, float64(sizes[0]+1)))
+	cost := Cost{Subsets: subsets, Bytes: 8 * width * (4 + min(mostTasks, subsets/width/leastBlocks))}
 	if labels == 2 {
-		return Cost{Subsets: subsets}
+		return cost
 	}
+	cost.Bytes += 3 * 8 * subsets
 	// Each level of the programme drops one item, and sums over the splits that keep the last.
-	cost := Cost{Subsets: subsets, Bytes: 3 * 8 * subsets}
 	level := 2
 	for g := len(sizes) - 1; g >= 0; g-- {
 		for size := float64(sizes[g]); size > 0 && level < labels; size-- {
@@ -66,6 +69,10 @@ func CostOf(sizes []int, labels int) Cost {
 			level++
 		}
 	}
+	// The terms within the first group alone are not vectorised.
+	const scalarTerm = 15
+	first := float64(sizes[0])
+	cost.Terms += scalarTerm * first * first * float64(level-2)
 	return cost
 }
 
