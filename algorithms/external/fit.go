@@ -125,7 +125,7 @@ func (r *recording) replay(sent time.Time, startup time.Duration) (*replay, erro
 	return &run, nil
 }
 
-func newFrame(s *state, arrival time.Duration) frame {
+func newFrame(s *State, arrival time.Duration) frame {
 	f := frame{q: s.Q, elbo: math.NaN(), iteration: -1, solving: -1, arrival: max(0, arrival)}
 	if s.ELBO != nil {
 		f.elbo = float64(*s.ELBO)

@@ -65,7 +65,7 @@ func launch(command string) (*process, error) {
 		closeAll(p.stdin, p.stdout, p.stderr)
 		return nil, fmt.Errorf("cannot be started: %w", err)
 	}
-	go p.listen()
+	go readLines(p.stdout, p.lines, p.abandoned)
 	go func() {
 		defer close(p.logged)
 		_, _ = io.Copy(&p.log, p.stderr)
@@ -107,25 +107,24 @@ func within(limit time.Duration, done <-chan struct{}) bool {
 	}
 }
 
-func (p *process) listen() {
-	defer close(p.lines)
-	in := newLineReader(p.stdout)
+// readLines passes on lines as they arrive, and closes the channel at the end of r.
+func readLines(r io.Reader, lines chan<- line, abandoned <-chan struct{}) {
+	defer close(lines)
+	in := bufio.NewReaderSize(r, 64<<10)
 	for {
 		text, err := readLine(in)
 		if text == nil && !errors.Is(err, errLongLine) {
 			return
 		}
 		select {
-		case p.lines <- line{text, time.Now(), err}:
-		case <-p.abandoned:
+		case lines <- line{text, time.Now(), err}:
+		case <-abandoned:
 			return
 		}
 	}
 }
 
-var errLongLine = fmt.Errorf("sent a line longer than the limit of %d MiB", MaxLine>>20)
-
-func newLineReader(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 64<<10) }
+var errLongLine = fmt.Errorf("a line is longer than the limit of %d MiB", MaxLine>>20)
 
 // readLine returns the next line that is not blank, or else an error. Of a long line that
 // cannot be a JSON object it returns only the start.

@@ -8,6 +8,7 @@
 package external
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -87,13 +88,13 @@ func tidyName(name *string) error {
 }
 
 func allKnown[T ~string](path, kind string, names, choices []T) error {
-	for i, name := range names {
+	for _, name := range names {
 		if !slices.Contains(choices, name) {
 			words := make([]string, len(choices))
 			for j, choice := range choices {
 				words[j] = string(choice)
 			}
-			return check.Unknown(check.Index(path, i), kind, string(name), words)
+			return check.Unknown(path, kind, string(name), words)
 		}
 	}
 	return nil
@@ -142,14 +143,22 @@ func (p *Program) divergence(ctx context.Context, from, to dist.Distribution, s 
 		if err != nil {
 			return err
 		}
-		estimate = dist.Rounded(float64(done.KL), 0)
-		if done.Error != nil && done.Error.Known() && *done.Error != 0 {
-			estimate.Error, estimate.Kind = float64(*done.Error), dist.StandardError
+		if estimate, err = done.estimate(); err != nil {
+			return fmt.Errorf("the program sent a malformed reply: %w", err)
 		}
-		if estimate.Method = p.Name; estimate.Error < 0 {
-			return fmt.Errorf("the program sent a negative error: %s", excerpt(answer))
-		}
+		estimate.Method = p.Name
 		return nil
 	}})
 	return estimate, err
+}
+
+func (d *divergence) estimate() (dist.Estimate, error) {
+	if d.Error == nil || !d.Error.Known() || *d.Error == 0 {
+		return dist.Rounded(float64(d.KL), 0), nil
+	}
+	e := dist.Estimate{Value: float64(d.KL), Error: float64(*d.Error), Kind: cmp.Or(d.Kind, dist.StandardError)}
+	if e.Error < 0 {
+		return e, check.NonNegative("error", e.Error)
+	}
+	return e, allKnown("error_kind", "kind", []dist.ErrorKind{e.Kind}, []dist.ErrorKind{dist.Rounding, dist.Quadrature, dist.StandardError})
 }

@@ -36,8 +36,8 @@ type reply[T any] struct {
 	Failed      *string `json:"failed,omitempty"`
 }
 
-// state is where a fit stands.
-type state struct {
+// State is where a fit stands. All but Q may be left out.
+type State struct {
 	Q         dist.Distribution `json:"q"`
 	ELBO      *dist.Number      `json:"elbo,omitempty"`
 	Iteration *int              `json:"iteration,omitempty"`
@@ -49,6 +49,8 @@ type state struct {
 type divergence struct {
 	KL    dist.Number  `json:"kl"`
 	Error *dist.Number `json:"error,omitempty"`
+	// Kind is that of Error, which is a standard error if none is given.
+	Kind dist.ErrorKind `json:"error_kind,omitempty"`
 }
 
 // A verdict is an error that a program reported within the protocol.
@@ -102,8 +104,8 @@ func decodeReply[T any](text []byte, isStep bool) (*T, error) {
 }
 
 // decodeState is decodeReply, except that a q with numbers that are not finite has diverged.
-func decodeState(text []byte, isStep bool) (*state, error) {
-	s, err := decodeReply[state](text, isStep)
+func decodeState(text []byte, isStep bool) (*State, error) {
+	s, err := decodeReply[State](text, isStep)
 	if err == nil {
 		return s, nil
 	}

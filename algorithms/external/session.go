@@ -192,7 +192,7 @@ func (s *session) converse(ctx context.Context, request []byte, receive func(lin
 			case !ok:
 				return fmt.Errorf("the program %w", s.process.departure())
 			case l.err != nil:
-				return fmt.Errorf("the program %w", l.err)
+				return fmt.Errorf("the program floods its stdout: %w", l.err)
 			}
 			if last, err := receive(l); last || err != nil {
 				return err

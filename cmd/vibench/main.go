@@ -86,6 +86,7 @@ Exit status: 0 success; 1 a law, the gate or a fit failed; 2 bad input, or a ref
 		scoreCommand(),
 		klCommand(),
 		gateCommand(),
+		serveCommand(),
 		listCommand(),
 		schemaCommand(),
 	)

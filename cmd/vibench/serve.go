@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/external"
+	"github.com/vibench/vibench/algorithms/kl"
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/model"
+)
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Be a program for --exec: one built-in algorithm, and the KL",
+		Long: `Answers requests on stdin with replies on stdout, in JSON, one object a line. Use it to race two
+builds of vibench, or to see what your own program should reply.`,
+		Example: `  vibench report graphs --algo cavi --exec "old/vibench serve --algo cavi"
+  echo '{"op":"describe"}' | vibench serve`,
+		Args: arguments(),
+	}
+	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
+	complete(cmd, "algo", algorithmNames())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		entrants, err := bench.Lookup(*name)
+		if err != nil {
+			return err
+		}
+		if len(entrants) != 1 || entrants[0].Oracle() {
+			return errors.New("--algo: serve runs one algorithm, and not the oracle")
+		}
+		server := external.Server{
+			Algorithm: entrants[0].Algorithm, Fit: served(entrants[0]).fit,
+			KL: algorithms.KLMethod{Claims: []algorithms.Claim{algorithms.Precise}, Compute: kl.Divergence},
+		}
+		server.Algorithm.Name = "served-" + server.Algorithm.Name
+		return server.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+type served bench.Entrant
+
+// fit has no timeout: that is for whoever asked.
+func (e served) fit(ctx context.Context, p model.Problem, s algorithms.Settings, step func(external.State) error) (external.State, error) {
+	budget := bench.Budget{MaxIterations: s.MaxIterations, Tolerance: s.Tolerance, Timeout: math.MaxInt64 / 2}
+	if s.Tolerance == 0 {
+		budget.Tolerance = bench.NoTolerance
+	}
+	outcome := bench.Drive(ctx, p, bench.Entrant(e), s.Seed, budget, &relay{step: step})
+	return stateOf(outcome), outcome.Err
+}
+
+// relay sends a run's states at geometrically spaced iterations.
+type relay struct {
+	step func(external.State) error
+	next int
+}
+
+func (r *relay) Wants(iterations int) bool { return iterations >= r.next }
+
+func (r *relay) Observe(o bench.Outcome) error {
+	if o.Status != "" {
+		return nil
+	}
+	r.next = o.Iterations + o.Iterations/8
+	return r.step(stateOf(o))
+}
+
+func stateOf(o bench.Outcome) external.State {
+	return external.State{
+		Q: o.Q, ELBO: new(dist.Number(o.ReportedELBO)), Iteration: &o.Iterations,
+		Seconds: new(o.Elapsed.Seconds()), Converged: o.Status == record.Converged,
+	}
+}
