@@ -84,11 +84,17 @@ func lookup(spec string) (Entrant, error) {
 	return entrant, nil
 }
 
-// DefaultField is the built-in algorithms that serve a problem. On a large one, where the
-// whole field would take minutes, it is only those that people would run at that size.
+// DefaultField is the built-in algorithms that serve a problem. Where the whole field would take
+// minutes, on a large problem or a model in another process, it is only those that people would
+// run there.
 func DefaultField(p model.Problem) []Entrant {
-	large := measure(p).large()
+	var few []string
+	if custom, ok := p.(*model.Custom); ok && custom.Batch != nil {
+		few = []string{"auto", "advi", "advi-fullrank", "laplace"}
+	} else if measure(p).large() {
+		few = []string{"auto", "cavi", "svi", "laplace"}
+	}
 	return slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
-		return !e.Serves(p.Family()) || large && !slices.Contains([]string{"auto", "cavi", "svi", "laplace"}, e.Name)
+		return !e.Serves(p.Family()) || few != nil && !slices.Contains(few, e.Name)
 	})
 }

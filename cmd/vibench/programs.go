@@ -17,6 +17,8 @@ type programs struct {
 	execCommands []string
 	modelCommand string
 	stops        []func()
+	// modelErr is why the model's program broke down, if it did.
+	modelErr error
 }
 
 func (p *programs) addExecFlag(cmd *cobra.Command) {
@@ -25,6 +27,7 @@ func (p *programs) addExecFlag(cmd *cobra.Command) {
 
 func (p *programs) addModelFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&p.modelCommand, "model", "", "`command` of a program that gives your own log density, in place of PROBLEM")
+	cmd.PostRunE = func(*cobra.Command, []string) error { return p.modelErr }
 }
 
 // startEntrants starts the programs of --exec, and returns what they enter as a suite with
@@ -78,7 +81,7 @@ func (p *programs) startModel(cmd *cobra.Command) (model.Problem, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--model %w", err)
 	}
-	p.stops = append(p.stops, func() { _ = stop() })
+	p.stops = append(p.stops, func() { p.modelErr = stop() })
 	return custom, nil
 }
 
