@@ -8,6 +8,7 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/truth/cone"
 )
 
 // glmJudge picks among three methods: one quadrature over σ where β is normal given σ
@@ -45,6 +46,9 @@ func (g *glmJudge) posterior(ctx context.Context, options Options) (*Posterior, 
 	}
 	if conjugate {
 		return g.overSigma(ctx, indices)
+	}
+	if g.Likelihood.Type == model.Normal && g.d > 1 && g.n <= g.d && cone.Rank(g.squares().r.Matrix) == g.n {
+		return nil, outOfReach("x can fit any y, which makes a funnel towards sigma = 0 that cubature cannot follow; more rows than columns, or a normal prior, would work")
 	}
 	return g.numerically(ctx, indices, options)
 }

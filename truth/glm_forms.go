@@ -7,6 +7,7 @@ import (
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/truth/cubature"
 )
 
 // link is the shape f(t) of a log likelihood in a standard variable t, at most 0.
@@ -100,6 +101,15 @@ func priorForms(p model.Prior, d int) *forms {
 		f.offset[j], f.constant = -p.Mean.At(j)/width, f.constant+peak
 	}
 	return f
+}
+
+// creases are the ridges of a few Student-t terms. Among many, no one ridge carries mass far.
+func (f *forms) creases() (all []cubature.Crease) {
+	const few = 12
+	for i := 0; f.kind == model.StudentT && f.a.Rows <= few && i < f.a.Rows; i++ {
+		all = append(all, cubature.Crease{Normal: f.a.Row(i), Offset: f.offset[i]})
+	}
+	return all
 }
 
 // cost is about the arithmetic in one value of the log density.

@@ -28,7 +28,9 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 	density, cost := g.density(g.Prior)
 	target := cubature.Target{LogDensity: density, Tolerance: cubatureTolerance * math.Pow(30, float64(max(0, g.d-4)))}
 	for j, index := range indices {
-		target.Statistics = append(target.Statistics, cubature.Statistic{Axis: j, Order: orderOfTail(index)})
+		order := orderOfTail(index)
+		target.Statistics = append(target.Statistics, cubature.Statistic{Axis: j, Order: order})
+		target.Remote = max(target.Remote, math.Pow(cubature.Horizon, float64(order)-index))
 	}
 	if g.Likelihood.Type == model.Normal {
 		target.Statistics[g.d].Map = math.Exp
@@ -40,6 +42,10 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 	}
 	if g.Prior.Type == model.StudentT && len(target.Modes) > 0 {
 		target.Features = []cubature.Frame{g.priorFrame(target.Modes[0].Frame)}
+	}
+	target.Creases = priorForms(g.Prior, g.d).creases()
+	if g.Likelihood.Type == model.StudentT {
+		target.Creases = append(target.Creases, g.forms().creases()...)
 	}
 	// With very many observations, cubature in a few dimensions gets what a normal shape needs.
 	needs := [cubature.MaxDimension]int{1e3, 1e4, 1e5, 5e5, 2e6, 1e7}

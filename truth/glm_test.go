@@ -88,6 +88,7 @@ func TestCubatureKeepsItsStatedError(t *testing.T) {
 		"separated":          {column(logistic, normalPrior(5), x, separated), 3},
 		"separated, sharp":   {column(probit, normalPrior(1000), x, separated), 2},
 		"separated, heavy":   {column(logistic, studentPrior(3, 2.5), x, separated), 2},
+		"along the prior":    {column(poisson, studentPrior(3.5, 8), ones[:2], []float64{0, 0}), 2},
 		"spike":              {column(logistic, studentPrior(1, 0.01), x, overlapping), 3},
 		"two modes":          {column(robust(2, 0.3), normalPrior(20), ones[:4], []float64{-10, -10.2, 15, 15.1}), 2},
 		"five modes":         {column(robust(1, 0.02), flatPrior, ones, []float64{-3, -1, 0.5, 2, 7}), 1},
@@ -143,7 +144,12 @@ func TestImportanceSamplingErrorsCover(t *testing.T) {
 
 func TestGLMOutOfReach(t *testing.T) {
 	wedge, _ := separable(column(logistic, normalPrior(1e4), []float64{1}, []float64{1}), 40)
-	for want, g := range map[string]*model.GLM{"unreliable": wedge, "too many": smallGLM(model.Logistic, 2, 1000)} {
+	for want, g := range map[string]*model.GLM{
+		"unreliable":             wedge,
+		"too many":               smallGLM(model.Logistic, 2, 1000),
+		"a variance is infinite": withPrior(smallGLM(model.Logistic, 3, 8), studentPrior(0.2, 1)),
+		"funnel":                 withPrior(smallGLM(model.Normal, 2, 2), studentPrior(3, 1)),
+	} {
 		if _, err := truth.Solve(t.Context(), g, truth.Options{}); !errors.Is(err, truth.ErrOutOfReach) || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}

@@ -41,11 +41,13 @@ func integrate(ctx context.Context, target cubature.Target, maxCubature, draws i
 	}
 	target.Budget = draws
 	sampled, err := cubature.Sample(ctx, target, seed)
-	var unreliable *cubature.UnreliableError
+	if gap := math.Abs(best.LogZ.Value - sampled.LogZ.Value); err == nil && gap > 2*best.LogZ.Error+5*sampled.LogZ.Error {
+		return best, outOfReach("cubature and importance sampling disagree on log Z by %.2g; fewer dimensions or lighter tails would work", gap)
+	}
 	switch {
 	case err == nil && !(best.LogZ.Error < 2*sampled.LogZ.Error):
 		return sampled, nil
-	case err != nil && !errors.As(err, &unreliable):
+	case err != nil && !errors.Is(err, cubature.ErrUnreliable):
 		return sampled, err
 	case best.LogZ.Error <= worstCubature:
 		return best, nil

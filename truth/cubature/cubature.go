@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/progress"
@@ -18,6 +19,8 @@ import (
 const (
 	// MaxDimension is the most that Integrate takes.
 	MaxDimension = 6
+	// Horizon is the distance, in widths, beyond which rounding hides a crease from nested rules.
+	Horizon = 1e11
 	// maxNested is the largest dimension that nested rules can afford.
 	maxNested = 3
 )
@@ -34,19 +37,34 @@ type Statistic struct {
 	Order int
 }
 
+// Crease is a ridge of the density, where |Normal·u + Offset| is below about 1.
+type Crease struct {
+	Normal []float64
+	Offset float64
+}
+
 // Target is a density to integrate.
 type Target struct {
 	LogDensity LogDensity
 	// Modes are its local maxima, as Search returns them. There is at least one.
 	Modes      []Mode
 	Statistics []Statistic
-	// Features are frames centred where the density may have a sharp crease across each axis,
-	// with the crease's width. A lattice is tried on each if those on the modes are slow.
+	// Creases, if known, keep narrow ridges from being missed far from the modes.
+	Creases []Crease
+	// Remote is the share of the integral or of a moment that lies past the Horizon, if it is known.
+	Remote float64
+	// Features are frames that lie along the creases and have their widths. A lattice is tried on
+	// each if those on the modes are slow.
 	Features []Frame
 	// Tolerance is the error at which Integrate stops refining.
 	Tolerance float64
 	// Budget bounds the evaluations of each method that is tried.
 	Budget int
+}
+
+// heavy reports whether a variance is infinite.
+func (t Target) heavy() bool {
+	return slices.ContainsFunc(t.Statistics, func(s Statistic) bool { return s.Order < 2 })
 }
 
 // Result is an integral. Its Error is +Inf if the budget did not allow two rules.
@@ -166,29 +184,35 @@ func (g *integrand) evaluate(points vec.Matrix, values []float64) error {
 }
 
 // noise measures the rounding error of log p*, by fourth differences too short to see its shape.
+// It looks on both sides of the mode, since one may hold a cliff.
 func (g *integrand) noise() (float64, error) {
 	const count, spacing = 12, 3e-4
-	top := g.Modes[0]
+	top, least := g.Modes[0], math.Inf(1)
 	points, values, z := vec.NewMatrix(count, g.dimension), make([]float64, count), make([]float64, g.dimension)
-	for i := range count {
-		vec.Fill(z, 0.6+spacing*float64(i))
-		top.place(points.Row(i), z)
-	}
-	if err := g.evaluate(points, values); err != nil {
-		return 0, err
-	}
-	for n := count - 1; n >= count-4; n-- {
-		for i := range n {
-			values[i] = values[i+1] - values[i]
+	for _, side := range [2]float64{-0.6, 0.6} {
+		for i := range count {
+			vec.Fill(z, side+spacing*float64(i))
+			top.place(points.Row(i), z)
 		}
+		if err := g.evaluate(points, values); err != nil {
+			return 0, err
+		}
+		if !(slices.Min(values) > top.Height-10) {
+			continue
+		}
+		for n := count - 1; n >= count-4; n-- {
+			for i := range n {
+				values[i] = values[i+1] - values[i]
+			}
+		}
+		// Each difference adds up 70 times the variance of one value.
+		differences := values[:count-4]
+		least = min(least, math.Sqrt(vec.Dot(differences, differences)/(70*(count-4))))
 	}
-	// Each difference adds up 70 times the variance of one value.
-	differences := values[:count-4]
-	noise := math.Sqrt(vec.Dot(differences, differences) / (70 * (count - 4)))
-	if math.IsNaN(noise) || math.IsInf(noise, 0) {
+	if math.IsInf(least, 1) {
 		return 0, nil
 	}
-	return noise, nil
+	return least, nil
 }
 
 // powers returns statistic s at coordinate u in standard units, and its square. A power whose
@@ -202,6 +226,9 @@ func (g *integrand) powers(s int, u float64) (first, second, size float64) {
 		u = statistic.Map(u)
 	}
 	x := (u - g.origin[s]) / g.unit[s]
+	if math.Abs(x) > farthest { // A mapped coordinate overflows long after it has ceased to matter.
+		x = math.Copysign(farthest, x)
+	}
 	if statistic.Order == 1 {
 		return x, 0, math.Hypot(1, x)
 	}

@@ -2,6 +2,7 @@ package cubature
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,15 +16,8 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// UnreliableError says that importance sampling failed its own diagnostics.
-type UnreliableError struct {
-	ParetoK, EffectiveDraws float64
-	Draws                   int
-}
-
-func (e *UnreliableError) Error() string {
-	return fmt.Sprintf("importance sampling is unreliable here (Pareto k %.2f, %.0f effective draws of %d)", e.ParetoK, e.EffectiveDraws, e.Draws)
-}
+// ErrUnreliable is wrapped by the error for a density that importance sampling cannot be trusted on.
+var ErrUnreliable = errors.New("importance sampling is unreliable here")
 
 // component is a multivariate Student-t with its share of a proposal.
 type component struct {
@@ -65,8 +59,11 @@ func (s sample) standardError() float64 {
 
 // Sample estimates the integral from about Budget draws, after fitting a proposal with a
 // quarter as many again. The error is a standard error, and is given only if the weights are
-// tame enough for it to hold: otherwise the error returned is an *UnreliableError.
+// tame enough for it to hold: otherwise the error wraps ErrUnreliable.
 func Sample(ctx context.Context, target Target, seed uint64) (Result, error) {
+	if target.heavy() { // No finite sample would show how much lies beyond the proposal's reach.
+		return Result{}, fmt.Errorf("%w (a variance is infinite)", ErrUnreliable)
+	}
 	g := newIntegrand(ctx, target, "importance sampling")
 	defer g.task.Done()
 	source := rng.New(seed, rng.Score)
@@ -82,7 +79,7 @@ func Sample(ctx context.Context, target Target, seed uint64) (Result, error) {
 	k, share := ParetoK(s.logWeights), s.effective()/float64(n)
 	// Where the weights are nearly equal, the shape of their tail says little.
 	if !(k <= 0.5 && share >= 0.02 || k <= 0.7 && share >= 0.25 || share >= 0.8) {
-		return Result{}, &UnreliableError{k, s.effective(), n}
+		return Result{}, fmt.Errorf("%w (Pareto k %.2f, %.0f effective draws of %d)", ErrUnreliable, k, s.effective(), n)
 	}
 	powers := make([]float64, 2*len(g.Statistics))
 	for i, w := range s.weights {
@@ -217,6 +214,9 @@ func (s sample) marginals() []dist.Scalar {
 			column[i] = s.points.At(i, axis)
 		}
 		mean, sd := stat.PopMeanStdDev(column, s.weights)
+		if !(sd > 0 && sd < math.Inf(1)) {
+			return nil
+		}
 		var histogram [bins]float64
 		for i, x := range column {
 			histogram[int(max(0, min(bins-1, math.Round((x-mean)/sd/width)+bins/2)))] += s.weights[i]

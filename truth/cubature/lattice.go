@@ -59,7 +59,7 @@ func modeLattice(g *integrand) (*lattice, error) {
 		}
 	}
 	l := newLattice(g, apart, heavyStretch)
-	if len(apart) > 1 || slices.ContainsFunc(g.Statistics, func(s Statistic) bool { return s.Order < 2 }) {
+	if len(apart) > 1 || g.heavy() {
 		return l, nil
 	}
 	if err := l.explore(); !errors.Is(err, errBudget) {

@@ -26,8 +26,10 @@ type nested struct {
 // level is the scratch space of one axis.
 type level struct {
 	line
-	// statistics lists those on this axis.
+	// statistics lists those on this axis, and creases those that no later axis crosses.
 	statistics []int
+	creases    []Crease
+	mapped     bool
 	breaks     []float64
 	// inside is the coordinate in the middle of the last line that met the support.
 	inside float64
@@ -45,7 +47,16 @@ func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error)
 		n.levels = append(n.levels, level{line: line{width: width}, inner: vec.NewMatrix(order, width)})
 	}
 	for s, statistic := range g.Statistics {
-		n.levels[statistic.Axis].statistics = append(n.levels[statistic.Axis].statistics, s)
+		l := &n.levels[statistic.Axis]
+		l.statistics, l.mapped = append(l.statistics, s), l.mapped || statistic.Map != nil
+	}
+	for _, c := range g.Creases {
+		for axis, slope := range slices.Backward(c.Normal) {
+			if slope != 0 {
+				n.levels[axis].creases = append(n.levels[axis].creases, c)
+				break
+			}
+		}
 	}
 	logDet, means := linalg.LogDetTriangular(frame.Factor), make([]float64, width)
 	result := g.result(math.NaN(), means[2:])
@@ -72,6 +83,9 @@ func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error)
 			break
 		}
 	}
+	if d > 1 {
+		result.LogZ.Error += g.Remote
+	}
 	return result, nil
 }
 
@@ -79,8 +93,11 @@ func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error)
 // fills means in the layout of panel.sums. logWeight is how much the earlier axes magnify it.
 func (n *nested) integrate(axis int, logWeight float64, means []float64) (float64, error) {
 	l := &n.levels[axis]
-	// Far out on the earlier axes, features lie far out on this one.
-	scale := max(1, linalg.Norm(n.z[:axis])/2)
+	// Far out on the earlier axes, features lie far out on this one, unless it is a logarithm.
+	scale := 1.0
+	if !l.mapped {
+		scale = max(1, linalg.Norm(n.z[:axis])/2)
+	}
 	clear(n.z[axis:])
 	n.frame.place(n.u, n.z)
 	base, limit, breaks := n.u[axis], max(3, math.Log(farthest/scale)), n.breaks(axis, scale)
@@ -106,10 +123,20 @@ func (n *nested) integrate(axis int, logWeight float64, means []float64) (float6
 	}
 }
 
-// breaks puts a panel's end at each mode that the line passes and that its nodes could miss.
+// breaks puts a panel's end at each mode or crease that the line passes and its nodes could miss.
 func (n *nested) breaks(axis int, scale float64) []float64 {
 	const margin, passing = 2.8, 8
 	breaks, unit := append(n.levels[axis].breaks[:0], 0), scale*n.frame.Factor.At(axis, axis)
+	// mark takes a peak's offset and width in u. It needs a break if it is narrower than visible in s.
+	mark := func(offset, width, visible float64) {
+		z := offset / unit
+		if width /= unit * math.Sqrt(1+z*z); width > visible && math.Abs(z) < 8 || !(width > 1/Horizon) {
+			return
+		}
+		if s := math.Asinh(z); !slices.ContainsFunc(breaks, func(b float64) bool { return math.Abs(b-s) < 3*width }) {
+			breaks = append(breaks, s)
+		}
+	}
 	var white [MaxDimension]float64
 	for _, m := range n.Modes[1:] {
 		// The mode's normal approximation, given the earlier coordinates.
@@ -126,11 +153,11 @@ func (n *nested) breaks(axis int, scale float64) []float64 {
 		if squares >= passing*passing {
 			continue
 		}
-		z := (center - n.u[axis]) / unit
-		s, width := math.Asinh(z), m.Factor.At(axis, axis)/unit/math.Hypot(1, z)
-		if (width < 0.1 || math.Abs(s) > margin) && !slices.ContainsFunc(breaks, func(b float64) bool { return math.Abs(b-s) < 3*width }) {
-			breaks = append(breaks, s)
-		}
+		mark(center-n.u[axis], m.Factor.At(axis, axis), 0.1)
+	}
+	for _, c := range n.levels[axis].creases {
+		slope := c.Normal[axis]
+		mark(-(vec.Dot(c.Normal[:axis+1], n.u[:axis+1])+c.Offset)/slope, 1/math.Abs(slope), 0.01)
 	}
 	breaks = append(breaks, min(-margin, slices.Min(breaks)-1), max(margin, slices.Max(breaks)+1))
 	slices.Sort(breaks)
@@ -228,5 +255,6 @@ func (n *nested) sum(l *level, p *panel, us, jacobian []float64, outer bool) {
 		mass, sized, values[k] = mass+w, sized+w*size, value*(1+size)
 	}
 	p.sums[0], p.sums[1] = mass, sized
-	p.weigh(n.rule, &values)
+	// The Jacobian is about the distance from the centre, and coordinates are rounded in proportion.
+	p.weigh(n.rule, &values, 1e-14*min(jacobian[0], jacobian[order-1]))
 }

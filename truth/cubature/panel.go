@@ -54,7 +54,8 @@ type panel struct {
 
 // weigh takes the size-weighted integrand at the nodes. The error is the size of its last
 // Legendre coefficients, discounted where they fall fast: the rule is exact to twice their degree.
-func (p *panel) weigh(rule *lobattoRule, values *[order]float64) {
+// No bisection removes noise, the relative rounding error of the values.
+func (p *panel) weigh(rule *lobattoRule, values *[order]float64, noise float64) {
 	var c [4]float64
 	for k, value := range values {
 		m := &rule.modes[k]
@@ -63,7 +64,7 @@ func (p *panel) weigh(rule *lobattoRule, values *[order]float64) {
 	tail := math.Abs(c[2]) + math.Abs(c[3])
 	decay := 2 * tail / (math.Abs(c[0]) + math.Abs(c[1]))
 	p.err, p.ends = 0, [2]float64{values[0], values[order-1]}
-	if tail *= p.hi - p.lo; tail > 1e-14*(p.sums[0]+p.sums[1]) {
+	if tail *= p.hi - p.lo; tail > noise*(p.sums[0]+p.sums[1]) {
 		p.err = tail * min(1, max(0.02, decay*decay*decay)) / 4
 	}
 }

@@ -118,7 +118,15 @@ func (s *sweep) flood() error {
 		front          []tile
 		points, values []float64
 	)
-	for s.visit(tile{}, 0, 0); len(s.queue) > 0; {
+	// The flood starts from the tiles on every side of the centre, since some may lie past a cliff.
+	for corner := range 1 << (d - 1) {
+		var t tile
+		for i := range d - 1 {
+			t[i] = -int32(corner >> i & 1)
+		}
+		s.visit(t, 0, 0)
+	}
+	for len(s.queue) > 0 {
 		front, s.queue = s.queue, front[:0]
 		for lo := 0; lo < len(front); lo += batchTiles {
 			tiles := front[lo:min(len(front), lo+batchTiles)]
