@@ -19,8 +19,9 @@ func planSpikeSlab(p *model.SpikeSlab) plan {
 			return []proposal{s.solve(inclusion == 1)}
 		}
 		count := affordableJumps(float64(n)*(100+float64(len(p.X))/2), 24, min(10*n, 100+3*n))
-		return slices.Concat([]proposal{r.climb}, slices.Repeat([]proposal{s.afresh}, count/5),
-			slices.Repeat([]proposal{s.jump}, count-count/5))
+		starts := count / 5
+		s.patience, s.spare = count-starts, 2*count
+		return slices.Concat([]proposal{r.climb}, slices.Repeat([]proposal{s.afresh}, starts), []proposal{s.persist})
 	}
 }
 
@@ -30,6 +31,8 @@ type selecting struct {
 	q meanfield.Selection
 	// rivals holds, for the predictors met so far, those most correlated with each.
 	rivals map[int][]int
+	// The search ends after patience jumps in a row that fail, or when none is left to spare.
+	patience, failures, spare int
 }
 
 // widestSupport bounds the submodels that are refitted jointly.
@@ -60,6 +63,19 @@ func (s *selecting) afresh(ctx context.Context) error {
 	}
 	s.q.Restart(s.source)
 	return s.chase(ctx)
+}
+
+// persist jumps, and queues itself again while that has lately paid.
+func (s *selecting) persist(ctx context.Context) error {
+	const worthwhile = 0.01
+	err := s.jump(ctx)
+	if s.failures++; s.q.ELBO() > s.elbo+worthwhile {
+		s.failures = 0
+	}
+	if s.spare--; s.spare > 0 && s.failures < s.patience {
+		s.proposals = append(s.proposals, s.persist)
+	}
+	return err
 }
 
 // jump changes the best submodel in one or more places.
