@@ -87,15 +87,18 @@ func (s *selecting) jump(ctx context.Context) error {
 			support = append(support, j)
 		}
 	}
-	if len(support) > widestSupport {
-		return s.perturb(ctx)
+	if len(support) > widestSupport || s.source.IntN(4) == 0 {
+		// Optima that are unsure of many predictors lie far from every submodel.
+		s.q.Restart(s.source)
+		meanfield.Blend(s.q, s.best, s.source.Float64())
+		return s.chase(ctx)
 	}
 	add := func(j int) {
 		if !slices.Contains(support, j) {
 			support = append(support, j)
 		}
 	}
-	for more := true; more; more = s.source.IntN(3) == 0 {
+	for more := true; more; more = s.source.IntN(2) == 0 {
 		if len(support) == 0 || s.source.IntN(4) == 0 {
 			// Correlated predictors of opposite signs can only enter together.
 			j := s.source.IntN(len(inclusions))
