@@ -60,6 +60,15 @@ func (b *block) normal() bool {
 	return ok || b.law == nil
 }
 
+// bounded reports whether the block is a scalar on a finite interval.
+func (b *block) bounded() bool {
+	if b.law == nil {
+		return false
+	}
+	left, right := dist.Tails(b.law)
+	return left.Bounded && right.Bounded
+}
+
 // moments are those of a scalar's u. A variance that does not exist is +Inf, and then the
 // median stands in for a missing mean.
 func (b *block) moments() (mean, variance float64) {

@@ -213,6 +213,8 @@ func TestHeavyTailsGiveAnInfiniteKL(t *testing.T) {
 		{problems["banana"], 1, student(1), student(2.1)},
 		{problems["half-cauchy"], 2, dist.Beta{A: 2, B: 1}, dist.Beta{A: 2.5, B: 1}},
 		{problems["half-normal"], 0, student(2), student(3)},
+		{problems["custom"], 0, student(4), student(9)},
+		{problems["custom"], 1, student(2), student(5)},
 		{flat(model.Logistic), 1, student(1), student(1.5)},
 		{flat(model.Probit), 1, student(2), student(3)},
 		{flat(model.Poisson), 0, dist.Laplace{Scale: 1}, dist.Laplace{Scale: 0.9}},

@@ -36,6 +36,9 @@ func (c customJudge) cost() int {
 
 func (c customJudge) expected(ctx context.Context, q *part, options Options) (dist.Estimate, error) {
 	density := batched(c.Density())
+	if infinite, err := outgrows(density, q); infinite || err != nil {
+		return dist.Rounded(math.Inf(-1), 0), err
+	}
 	if c.Dimension == 1 {
 		// Adaptive quadrature goes out to where q underflows; the model is not asked that far.
 		lo, hi := q.blocks[0].law.Quantile(1e-16), q.blocks[0].law.Quantile(1-1e-16)
@@ -54,6 +57,38 @@ func (c customJudge) expected(ctx context.Context, q *part, options Options) (di
 		}
 		return checkValues(points, values)
 	})
+}
+
+// outgrows reports whether −log p* grows, along a variable on which q has a polynomial tail, as a
+// power for which q has no moment.
+func outgrows(density logJoint, q *part) (bool, error) {
+	const near, far, slack = 1e5, 1e8, 1e-3
+	points, values := vec.NewMatrix(3, len(q.mean)), make([]float64, 3)
+	for j, b := range q.owner {
+		if b.normal() {
+			continue
+		}
+		left, right := dist.Tails(b.law)
+		power := min(left.Power, right.Power)
+		if math.IsInf(power, 1) {
+			continue
+		}
+		spread := b.law.Quantile(0.75) - b.law.Quantile(0.25)
+		for _, side := range [2]float64{-spread, spread} {
+			for k, radius := range [3]float64{0, near, far} {
+				copy(points.Row(k), q.mean)
+				points.Row(k)[j] += side * radius
+			}
+			if err := density(points, values); err != nil {
+				return false, err
+			}
+			inner, outer := values[0]-values[1], values[0]-values[2]
+			if math.IsInf(outer, 1) || inner > 0 && outer/inner >= math.Pow(far/near, power-slack) {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 func (c customJudge) posterior(ctx context.Context, options Options) (*Posterior, error) {

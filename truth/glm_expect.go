@@ -26,7 +26,7 @@ func (f *forms) expected(ctx context.Context, q *part, options Options) (dist.Es
 		}
 		// Without a closed form, E eᵗ takes a quadrature for each element of x.
 		const fewElements = 2000
-		if f.kind != model.Poisson || len(f.a.Data) > fewElements && slices.ContainsFunc(q.blocks, block.bounded) {
+		if f.kind != model.Poisson || len(f.a.Data) > fewElements && slices.ContainsFunc(q.owner, (*block).bounded) {
 			add := f.adder()
 			return q.expectLogDensity(ctx, options, f.cost(), func(points vec.Matrix, values []float64) error {
 				clear(values)
@@ -47,14 +47,6 @@ func (f *forms) expected(ctx context.Context, q *part, options Options) (dist.Es
 		sum.include(share)
 	}
 	return sum.estimate(), ctx.Err()
-}
-
-func (b block) bounded() bool {
-	if b.law == nil {
-		return false
-	}
-	left, right := dist.Tails(b.law)
-	return left.Bounded && right.Bounded
 }
 
 // diverges reports whether a tail of q is too heavy for the loss, which grows as t, t² or eᵗ on

@@ -24,6 +24,9 @@ type spectrum struct {
 	// priorMean has v_k·mean. prior is the precision of δ: 1, or 0 if it is flat.
 	priorMean []float64
 	prior     float64
+	// center is the prior mean of β, and pull is room for how far the data move δ from its own.
+	center model.PerCoefficient
+	pull   []float64
 	// freeMean and freeVariance are the moments of the part of δ that the data do not see.
 	freeMean, freeVariance []float64
 	// rest is the sum of the squares that no δ explains, over restCount dimensions.
@@ -33,7 +36,7 @@ type spectrum struct {
 
 func (g *glmJudge) spectrum(ctx context.Context) (*spectrum, error) {
 	reduced, d := g.squares(), g.d
-	s := &spectrum{anchor: reduced.anchor, unit: make([]float64, d), rest: reduced.rest, restCount: g.n}
+	s := &spectrum{anchor: reduced.anchor, unit: make([]float64, d), center: g.Prior.Mean, pull: make([]float64, d), rest: reduced.rest, restCount: g.n}
 	mean := make([]float64, d)
 	for j := range d {
 		if s.unit[j] = 1 / reduced.r.norms[j]; g.Prior.Type == model.Normal {
@@ -160,14 +163,21 @@ func (s *spectrum) conditional(u float64, mean, variance []float64) {
 	sigma := math.Exp(u)
 	copy(mean, s.freeMean)
 	copy(variance, s.freeVariance)
+	clear(s.pull)
 	for k, singular := range s.singular {
 		total := math.Hypot(s.prior*sigma, singular)
 		along := sigma / total * sigma / total
 		vec.Axpy(mean, singular/total*s.data[k]/total+along*s.priorMean[k], s.directions.Row(k))
+		vec.Axpy(s.pull, singular/total*(s.data[k]-singular*s.priorMean[k])/total, s.directions.Row(k))
 		vec.Axpy(variance, along, s.squared.Row(k))
 	}
 	for j, unit := range s.unit {
-		mean[j], variance[j] = s.anchor[j]+unit*mean[j], unit*variance[j]*unit
+		// The mean is measured from the anchor or from the prior's, whichever is nearer.
+		from, shift := s.anchor[j], mean[j]
+		if s.prior > 0 && math.Abs(s.pull[j]) < math.Abs(shift)/1e3 {
+			from, shift = s.center.At(j), s.pull[j]
+		}
+		mean[j], variance[j] = from+unit*shift, unit*variance[j]*unit
 	}
 }
 

@@ -39,10 +39,10 @@ func (p *part) expectLogDensity(ctx context.Context, options Options, cost int, 
 	return e.Plus(entropy.estimate().Times(-1)), err
 }
 
-// expect is E f(u) by quadrature if that settles within the work allowed, and otherwise the
-// mean of sampled over seeded draws. cost is the arithmetic in one value of f.
+// expect is E f(u) by quadrature, or the mean of sampled over seeded draws if that errs less
+// within the work allowed. cost is the arithmetic in one value of f.
 func (p *part) expect(ctx context.Context, options Options, cost int, f, sampled logJoint, breaks ...float64) (dist.Estimate, error) {
-	if len(p.mean) == 1 {
+	if len(p.mean) == 1 && cost < samplingWork/30 {
 		var failure error
 		point, value := vec.NewMatrix(1, 1), make([]float64, 1)
 		e := p.blocks[0].expect(func(u float64) float64 {
@@ -53,14 +53,24 @@ func (p *part) expect(ctx context.Context, options Options, cost int, f, sampled
 		}, breaks...)
 		return e, failure
 	}
+	ruled := dist.Estimate{Error: math.Inf(1)}
 	if len(p.mean) <= maxTensor {
-		e, err := p.tensor(ctx, min(1<<18, 8*samplingWork/cost), f)
-		if err != nil || e.Error < 1e-3*max(1, math.Abs(e.Value)/100) {
-			return e, err
+		var err error
+		if ruled, err = p.tensor(ctx, min(1<<20, 8*samplingWork/(cost+1000)), f); err != nil || ruled.Error < 1e-4 {
+			return ruled, err
 		}
 	}
+	e, err := p.sample(ctx, options, cost, sampled)
+	if err == nil && ruled.Error < 2*e.Error {
+		return ruled, nil
+	}
+	return e, err
+}
+
+// sample is the mean of f over seeded draws.
+func (p *part) sample(ctx context.Context, options Options, cost int, f logJoint) (dist.Estimate, error) {
 	for k := range p.blocks {
-		if cost += 50 * p.blocks[k].size(); !p.blocks[k].normal() {
+		if cost += 50 * p.blocks[k].size(); p.blocks[k].bounded() {
 			cost += 5000 // A draw may have to solve for a quantile.
 		}
 	}
@@ -69,7 +79,7 @@ func (p *part) expect(ctx context.Context, options Options, cost int, f, sampled
 		for i := range values {
 			p.draw(source, points.Row(i))
 		}
-		return sampled(points, values)
+		return f(points, values)
 	})
 }
 

@@ -38,7 +38,11 @@ func (o Options) child(index int) Options {
 }
 
 // drawCount is the number of draws when each takes that much arithmetic.
-func drawCount(cost int) int { return min(1<<15, max(1<<9, samplingWork/max(1, cost))) }
+func drawCount(cost int) int {
+	affordable := samplingWork / max(1, cost)
+	// A few hundred are worth ten times the work, and a standard error needs a few dozen.
+	return min(1<<15, max(affordable, min(1<<9, 10*affordable), 1<<5))
+}
 
 // sampledELBO is the mean of log p* − log q, with its standard error, over seeded draws of q or
 // over q itself if it is Draws. Draws without their densities give NaN. cost is the arithmetic

@@ -169,7 +169,7 @@ func (l *lattice) refine(goal float64) error {
 		result.LogZ.Error, result.LogZ.Method = 2*gap+beyond, "cubature, trapezoid rule"
 		// Unless the gaps have fallen steeply twice running, one small gap may be luck.
 		steep := gap < l.gap/5 && l.gap < math.Inf(1)
-		if l.done = gap+beyond <= goal; !l.done && !(steep && l.steep) {
+		if l.done = gap+beyond <= goal; !l.done && (!steep || !l.steep) {
 			result.LogZ.Error = max(result.LogZ.Error, min(l.gap/2, 30*gap))
 		}
 		if gap < 0.1 {
