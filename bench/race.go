@@ -18,7 +18,7 @@ type Options struct {
 	// the same suite, that is resumed.
 	Out string
 	// ScoresOnly leaves out what the gate does not read: the search for each family's best q,
-	// and the diagnostics.
+	// the diagnostics and the pictures.
 	ScoresOnly bool
 }
 
@@ -108,6 +108,9 @@ func (r *racer) raceCase(ctx context.Context, c Case, problem *record.Problem, k
 
 func (r *racer) runOne(ctx context.Context, referee *Referee, problem *record.Problem, field []Entrant, e Entrant, seed uint64) record.Run {
 	run, q := referee.trace(ctx, e, seed, r.suite.Budget, !r.options.ScoresOnly)
+	if q != nil && !r.options.ScoresOnly && seed == r.book.results.Settings.Seed {
+		run.Sketch = referee.sketch(ctx, problem, q)
+	}
 	if r.options.ScoresOnly || run.Family == "" {
 		return run
 	}

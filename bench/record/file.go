@@ -134,6 +134,9 @@ func merge(shards []*Results) *Results {
 			if problem.Truth == nil {
 				problem.Truth = part.Truth
 			}
+			if problem.Picture == nil {
+				problem.Picture = part.Picture
+			}
 			for family, best := range part.Searched {
 				problem.NoteSearch(family, best)
 			}

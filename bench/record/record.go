@@ -54,6 +54,8 @@ type Problem struct {
 	Truth *Truth `json:"truth,omitempty"`
 	// Searched holds the best q that a search apart from the race found in each variational family.
 	Searched map[Family]Best `json:"searched,omitempty"`
+	// Picture is nil without a truth, and until a run from the first seed has finished.
+	Picture *Picture `json:"picture,omitempty"`
 }
 
 // Series places a problem among others that differ in one parameter.
@@ -123,6 +125,8 @@ type Run struct {
 	Slack float64 `json:"slack,omitempty"`
 	Standing
 	Trace []Checkpoint `json:"trace,omitempty"`
+	// Sketch is kept for the first seed only.
+	Sketch *Sketch `json:"sketch,omitempty"`
 }
 
 // Score is the judge's verdict on one q.

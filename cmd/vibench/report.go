@@ -59,6 +59,8 @@ func writeResults(cmd *cobra.Command, f *format, results *record.Results, detail
 		return reports.WriteCSV(out, results)
 	case "benchfmt":
 		return reports.WriteBenchfmt(out, results)
+	case "html":
+		return reports.WriteHTML(out, results)
 	}
 	detail = detail || f.name == "markdown" || len(results.Problems) <= fewProblems
 	return f.write(cmd, nil, func() reports.Page { return reports.Race(results, detail) })

@@ -1,0 +1,236 @@
+package reports
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/reports/plots"
+)
+
+const (
+	// plotFloor is the least loss that a logarithmic axis tells from zero, in nats.
+	plotFloor = record.Target / 10
+	// faintCurves is the most seeds that one plot shows behind its median runs.
+	faintCurves = 48
+)
+
+func timeAxis(label string) plots.Axis {
+	return plots.Axis{Label: label, Log: true, Format: func(seconds float64) string { return strings.Replace(duration(seconds), ".0", "", 1) }}
+}
+
+// raceGallery shows how the loss fell with time and with work, and what it ended up made of.
+func (looks styles) raceGallery(field []summary) gallery {
+	field = slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return !s.median(elboOf).Known() })
+	g := gallery{Title: "The race", Layout: "thirds", Note: "Dashed lines mark each family's best q."}
+	if len(field) == 0 {
+		return g
+	}
+	top, loss := summit(field)
+	chart := plots.Chart{Width: plotWidth, Height: plotHeight, Y: lossAxis(field, top), Levels: familyLevels(field, top)}
+	runners := slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return s.Oracle })
+	for _, s := range runners {
+		g.Legend = append(g.Legend, looks.key(s.Name))
+	}
+	if slices.ContainsFunc(runners, func(s summary) bool { return len(s.finished) > 1 }) {
+		g.Note += " Of several seeds the median run is bold; the faint ones span the best to the worst."
+	}
+	against := func(name string, axis plots.Axis, cost func(record.Checkpoint) float64) {
+		chart.Title, chart.X, chart.Series = loss+" against "+name, axis, nil
+		for _, s := range runners {
+			chart.Series = append(chart.Series, looks.convergence(s, faintCurves/len(runners), func(c record.Checkpoint) plots.Point {
+				return plots.Point{X: cost(c), Y: float64(top - c.ELBO)}
+			}))
+		}
+		g.add(cell{Text: chart.Title}, chart.SVG())
+	}
+	against("time", timeAxis("time"), func(c record.Checkpoint) float64 { return c.Seconds })
+	against("work", plots.Axis{Label: "passes over the model", Log: true}, func(c record.Checkpoint) float64 { return c.Work })
+	bars := looks.gaps(field)
+	g.add(cell{Text: bars.Title}, bars.SVG())
+	return g
+}
+
+// summit is the ELBO that losses are measured from: log Z, or else the best that anyone knows.
+func summit(field []summary) (top dist.Number, loss string) {
+	if truth := field[0].Problem.Truth; truth != nil && truth.LogZ.Known() {
+		return truth.LogZ, "KL"
+	}
+	top = dist.Number(math.Inf(-1))
+	for _, s := range field {
+		for _, run := range s.finished {
+			for _, elbo := range []dist.Number{run.ELBO, run.ELBO + run.OptimizerGap} {
+				if elbo.Finite() {
+					top = max(top, elbo)
+				}
+			}
+		}
+	}
+	return top, "Distance below the best ELBO"
+}
+
+// lossAxis lets a wild start run off the top, so that the ends of the curves stay apart.
+func lossAxis(field []summary, top dist.Number) plots.Axis {
+	const headroom = 100
+	worst := 1.0
+	for _, s := range field {
+		if loss := top - s.median(elboOf); loss.Finite() && !s.Oracle {
+			worst = max(worst, float64(loss))
+		}
+	}
+	axis := plots.Axis{Label: "nats", Log: true, Floor: plotFloor}
+	if truth := field[0].Problem.Truth; truth != nil && truth.LogZ.Known() {
+		axis.Max = headroom * worst
+	}
+	return axis
+}
+
+func familyLevels(field []summary, top dist.Number) []plots.Level {
+	best := make(map[record.Family]dist.Number)
+	for _, s := range field {
+		for _, run := range s.finished {
+			if elbo := run.ELBO + run.OptimizerGap; elbo.Finite() {
+				best[run.Family] = elbo
+			}
+		}
+	}
+	var levels []plots.Level
+	for _, family := range slices.Sorted(maps.Keys(best)) {
+		levels = append(levels, plots.Level{Label: familyNames[family], Y: float64(top - best[family])})
+	}
+	return levels
+}
+
+// convergence draws the run that ended in the middle, over others evenly spaced in rank.
+func (looks styles) convergence(s summary, faint int, place func(record.Checkpoint) plots.Point) plots.Series {
+	runs := slices.SortedStableFunc(slices.Values(s.finished), func(a, b *record.Run) int { return cmp.Compare(a.ELBO, b.ELBO) })
+	path := func(run *record.Run) (points []plots.Point) {
+		for _, c := range run.Trace {
+			points = append(points, place(c))
+		}
+		return points
+	}
+	series, middle := looks.series(s.Name), len(runs)/2
+	faint = min(max(faint, 2), len(runs))
+	for k := range faint {
+		if rank := k * (len(runs) - 1) / max(1, faint-1); rank != middle {
+			series = series.With(plots.Faint, path(runs[rank]))
+		}
+	}
+	bold := path(runs[middle])
+	return series.With(plots.Line, bold).With(plots.Markers, bold[max(0, len(bold)-1):])
+}
+
+func (looks styles) gaps(field []summary) plots.Bars {
+	bars := plots.Bars{Title: "Optimiser gap", Label: "nats", Width: plotWidth, Height: plotHeight}
+	for _, s := range field {
+		family, optimizer, total := s.median(familyGapOf), s.median(optimizerGapOf), s.median(klOf)
+		if total.Known() {
+			bars.Title = "KL = family gap (pale) + optimiser gap (solid)"
+		} else {
+			total = optimizer
+		}
+		if optimizer.Known() {
+			bars.Bars = append(bars.Bars, plots.Bar{
+				Name: Printable(s.Name), Style: looks[s.Name], Pale: float64(family), Solid: float64(optimizer), Note: nats(total),
+			})
+		}
+	}
+	return bars
+}
+
+// groupBy splits a list by a key, in the order in which the keys first appear.
+func groupBy[T any, K comparable](list []T, key func(T) K) [][]T {
+	var groups [][]T
+	place := make(map[K]int)
+	for _, item := range list {
+		k := key(item)
+		if _, ok := place[k]; !ok {
+			place[k], groups = len(groups), append(groups, nil)
+		}
+		groups[place[k]] = append(groups[place[k]], item)
+	}
+	return groups
+}
+
+// addLines draws a line with markers for each name, and names it in the gallery's legend.
+func (looks styles) addLines(g *gallery, chart *plots.Chart, points []namedPoint) {
+	for _, line := range groupBy(points, func(p namedPoint) string { return p.name }) {
+		var path []plots.Point
+		for _, p := range line {
+			path = append(path, p.Point)
+		}
+		name := line[0].name
+		chart.Series = append(chart.Series, looks.series(name).With(plots.Line, path).With(plots.Markers, path))
+		if key := looks.key(name); !slices.Contains(g.Legend, key) {
+			g.Legend = append(g.Legend, key)
+		}
+	}
+}
+
+type namedPoint struct {
+	name string
+	plots.Point
+}
+
+// seriesGallery plots the final KL against the parameter in which related problems differ.
+func (looks styles) seriesGallery(fields [][]summary) gallery {
+	g := gallery{Layout: "thirds", Note: "Each point is the median KL at the end of a run. Lines that coincide hide one another."}
+	rows := slices.DeleteFunc(slices.Concat(fields...), func(s summary) bool { return s.Problem.Series.Name == "" || !s.median(klOf).Known() })
+	for _, related := range groupBy(rows, func(s summary) [2]string { return [2]string{s.Problem.Series.Name, s.Problem.Series.Parameter} }) {
+		slices.SortStableFunc(related, func(a, b summary) int { return cmp.Compare(a.Problem.Series.Value, b.Problem.Series.Value) })
+		first, last := related[0].Problem.Series, related[len(related)-1].Problem.Series
+		if first.Value == last.Value {
+			continue
+		}
+		var points []namedPoint
+		for _, s := range related {
+			points = append(points, namedPoint{s.Name, plots.Point{X: s.Problem.Series.Value, Y: float64(s.median(klOf))}})
+		}
+		chart := plots.Chart{
+			Title: Printable(first.Name + ": KL against " + first.Parameter), Width: plotWidth, Height: plotHeight,
+			X: plots.Axis{Label: Printable(first.Parameter), Log: first.Value > 0 && last.Value >= 10*first.Value},
+			Y: plots.Axis{Label: "nats", Log: true, Floor: plotFloor},
+		}
+		looks.addLines(&g, &chart, points)
+		g.add(cell{Text: chart.Title}, chart.SVG())
+	}
+	return g
+}
+
+func methodStyles(runs []record.KLRun) styles {
+	var meetings [][]string
+	for _, pair := range groupBy(runs, func(run record.KLRun) string { return run.Pair }) {
+		var methods []string
+		for _, run := range pair {
+			methods = append(methods, run.Method)
+		}
+		meetings = append(meetings, slices.Compact(methods))
+	}
+	return newStyles(meetings)
+}
+
+// klGallery plots each KL method's error against its cost, one pair of distributions a plot.
+func (looks styles) klGallery(runs []record.KLRun) gallery {
+	const exact = 1e-5
+	g := gallery{Layout: "thirds", Note: "Lower and further left is better. A line joins the sample sizes of one method."}
+	for _, pair := range groupBy(runs, func(run record.KLRun) string { return run.Pair }) {
+		var points []namedPoint
+		for _, run := range pair {
+			if run.Status.Finished() {
+				points = append(points, namedPoint{run.Method, plots.Point{X: run.Seconds, Y: float64(run.RMSError)}})
+			}
+		}
+		chart := plots.Chart{
+			Title: Printable(pair[0].Pair) + ", KL " + short(pair[0].Truth), Width: plotWidth, Height: 0.85 * plotHeight,
+			X: timeAxis("time of one estimate"), Y: plots.Axis{Label: "rms error, nats", Log: true, Floor: exact},
+		}
+		looks.addLines(&g, &chart, points)
+		g.add(cell{Text: chart.Title}, chart.SVG())
+	}
+	return g
+}

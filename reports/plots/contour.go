@@ -1,0 +1,94 @@
+package plots
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Surface is a density on a grid whose nodes need not be evenly spaced.
+type Surface struct {
+	X, Y []float64
+	// LogDensity[i·len(Y)+j] is at (X[i], Y[j]), up to a constant.
+	LogDensity []float64
+}
+
+// Region outlines the highest-density region that holds a share of the grid's mass, as closed
+// paths. It is nil for a grid whose sizes do not agree.
+func (s Surface) Region(share float64) [][]Point {
+	if len(s.X) < 2 || len(s.Y) < 2 || len(s.LogDensity) != len(s.X)*len(s.Y) {
+		return nil
+	}
+	return s.contours(s.level(share))
+}
+
+// level is the log density above which that share of the mass lies.
+func (s Surface) level(share float64) float64 {
+	type node struct{ height, mass float64 }
+	cell := func(axis []float64, i int) float64 { return axis[min(i+1, len(axis)-1)] - axis[max(i-1, 0)] }
+	nodes, left := make([]node, len(s.LogDensity)), 0.0
+	for k, height := range s.LogDensity {
+		nodes[k] = node{height, math.Exp(height) * cell(s.X, k/len(s.Y)) * cell(s.Y, k%len(s.Y))}
+		left += share * nodes[k].mass
+	}
+	slices.SortStableFunc(nodes, func(a, b node) int { return cmp.Compare(b.height, a.height) })
+	for _, n := range nodes {
+		if left -= n.mass; left <= 0 {
+			return n.height
+		}
+	}
+	return math.NaN()
+}
+
+// contours is marching squares. A ring of nodes below every level surrounds the grid, so that
+// each path closes and can be filled, which plotter.Contour's cannot.
+func (s Surface) contours(level float64) [][]Point {
+	rows := len(s.Y) + 2
+	node := func(k int) (at Point, height float64) {
+		i, j := k/rows-1, k%rows-1
+		nearI, nearJ := max(0, min(i, len(s.X)-1)), max(0, min(j, len(s.Y)-1))
+		if height = math.Inf(-1); i == nearI && j == nearJ {
+			height = s.LogDensity[i*len(s.Y)+j]
+		}
+		return Point{s.X[nearI], s.Y[nearJ]}, height
+	}
+	inside := func(k int) bool {
+		_, height := node(k)
+		return height >= level
+	}
+	// An edge that the contour crosses is named by its two nodes, the inner one first.
+	type edge [2]int
+	next := make(map[edge]edge)
+	for i := range len(s.X) + 1 {
+		for j := range len(s.Y) + 1 {
+			k := i*rows + j
+			corners := [4]int{k, k + rows, k + rows + 1, k + 1}
+			for c, from := range corners {
+				if to := corners[(c+1)%4]; inside(from) && !inside(to) {
+					d := c + 1
+					for !inside(corners[(d+1)%4]) {
+						d++
+					}
+					next[edge{from, to}] = edge{corners[(d+1)%4], corners[d%4]}
+				}
+			}
+		}
+	}
+	var paths [][]Point
+	for _, e := range slices.SortedFunc(maps.Keys(next), func(a, b edge) int { return slices.Compare(a[:], b[:]) }) {
+		var path []Point
+		for after, ok := next[e]; ok; after, ok = next[e] {
+			a, high := node(e[0])
+			b, low := node(e[1])
+			t := (high - level) / (high - low)
+			path = append(path, Point{a.X + t*(b.X-a.X), a.Y + t*(b.Y-a.Y)})
+			delete(next, e)
+			e = after
+		}
+		if path != nil {
+			paths = append(paths, append(path, path[0]))
+		}
+	}
+	return paths
+}
