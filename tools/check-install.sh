@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Uses vibench as a stranger would: from a release archive in an empty folder, and from another
+# Go module, which runs the README's Go example.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+"$root/tools/release.sh" check
+name=vibench-check-$(go env GOOS)-$(go env GOARCH)
+tar -xzf "$root/release/$name.tar.gz" -C "$scratch"
+mkdir "$scratch/empty" "$scratch/module"
+cd "$scratch/empty"
+"../$name/vibench" --version | grep check
+"../$name/vibench" report | grep Leaderboard
+
+cd "$scratch/module"
+awk '/^```/ { inside = ($0 == "```go"); next } inside' "$root/README.md" >main.go
+go mod init example.com/stranger
+go mod edit -replace "github.com/vibench/vibench=$root"
+go mod tidy
+go run . | grep 'log Z'
