@@ -1,0 +1,231 @@
+package cases
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/leanovate/gopter"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/rng"
+)
+
+// simpleTypes are those whose parameters are all numbers.
+var simpleTypes = []string{
+	"categorical", "normal", "mvnormal", "gamma", "beta", "dirichlet", "poisson", "lognormal",
+	"laplace", "student_t", "wishart", "normal_wishart", "spike_slab",
+}
+
+// Types lists the types of distribution that Pairs knows.
+func Types() []string { return append(slices.Clone(simpleTypes), "mixture", "product", "draws") }
+
+// Pairs generates a Case with P and Q of one type, from each of the types in turn. The factors
+// of a product are of these types too. It returns nil if none of them has the style.
+func Pairs(style Style, types ...string) gopter.Gen {
+	factors := slices.DeleteFunc(slices.Clone(types), func(t string) bool { return !slices.Contains(simpleTypes, t) })
+	var recipes []recipe
+	for _, kind := range types {
+		switch {
+		case style == Sparse && kind != "categorical" && kind != "spike_slab":
+		case kind == "product" && len(factors) == 0, !slices.Contains(Types(), kind):
+		case (kind == "draws" || kind == "mixture") && style != Gentle && style != Harsh:
+		default:
+			recipes = append(recipes, func(c chooser) Case {
+				return Case{P: side{c, style, "p"}.distribution(kind, factors), Q: side{c, style, "q"}.distribution(kind, factors)}
+			})
+		}
+	}
+	if recipes == nil {
+		return nil
+	}
+	return generator(recipes)
+}
+
+// MixedPairs generates scalar pairs of two different types, or returns nil if there are none.
+func MixedPairs(types ...string) gopter.Gen {
+	var recipes []recipe
+	for _, kinds := range [][2]string{
+		{"normal", "laplace"}, {"laplace", "normal"}, {"gamma", "lognormal"}, {"lognormal", "gamma"}, {"beta", "normal"},
+		{"normal", "gamma"}, {"normal", "student_t"}, {"student_t", "normal"}, {"mixture", "normal"}, {"normal", "mixture"},
+	} {
+		if slices.Contains(types, kinds[0]) && slices.Contains(types, kinds[1]) {
+			recipes = append(recipes, func(c chooser) Case {
+				return Case{P: side{c, Gentle, "p"}.distribution(kinds[0], nil), Q: side{c, Gentle, "q"}.distribution(kinds[1], nil)}
+			})
+		}
+	}
+	if recipes == nil {
+		return nil
+	}
+	return generator(recipes)
+}
+
+// side builds p or q. Both take their shape and units from the same choices, and then each
+// parameter departs from the common value by as much as the style says.
+type side struct {
+	chooser
+	style Style
+	name  string
+}
+
+func (s side) part(k int) side { return side{s.within(strconv.Itoa(k)), s.style, s.name} }
+
+// departure is at most 1 in size, and far less for pairs that should be close.
+func (s side) departure(name string, index ...int) float64 {
+	d := s.real(s.name+" "+name, 1, index...)
+	switch s.style {
+	case Gentle:
+		return d / 8
+	case NearEqual:
+		return math.Ldexp(math.Round(4*d), -s.between("closeness", 14, 30))
+	}
+	return d
+}
+
+// positive departs from a common value by a factor.
+func (s side) positive(name string, common float64, index ...int) float64 {
+	if s.style == NearEqual {
+		return common * (1 + s.departure(name, index...))
+	}
+	return round(common * math.Exp(s.departure(name, index...)))
+}
+
+// unit is the common scale of a coordinate.
+func (s side) unit(i int) float64 {
+	switch s.style {
+	case Gentle:
+		return s.scale("unit", 0.5, i)
+	case Extreme:
+		return s.scale("unit", 100)
+	}
+	return round(s.scale("unit", 3) * s.scale("own unit", 0.7, i))
+}
+
+func (s side) mean(i int) float64 {
+	mean := s.unit(i) * (s.real("mean", 3, i) + 2*s.departure("mean", i))
+	if s.style == NearEqual {
+		return mean
+	}
+	return round(mean)
+}
+
+func (s side) spread(i int) float64 { return s.positive("spread", s.unit(i), i) }
+
+// shape is a concentration. Extreme ones are huge or tiny, and then huge ones nearly agree.
+func (s side) shape(i int) float64 {
+	switch {
+	case s.style == Gentle:
+		return s.positive("shape", 3*s.scale("shape", 0.2, i), i)
+	case s.style != Extreme:
+		return s.positive("shape", round(3*s.scale("shape", 1.3, i)), i)
+	case s.chance("tiny", 0.3):
+		return s.positive("shape", 1e-8, i)
+	}
+	huge := math.Pow(10, float64(s.between("digits", 6, 10)))
+	return math.Round(huge*s.scale("shape", 0.3, i) + s.departure("shape", i)*math.Sqrt(huge))
+}
+
+func (s side) distribution(kind string, factors []string) dist.Distribution {
+	switch kind {
+	case "categorical":
+		return dist.Categorical{P: s.probabilities(s.between("states", 2, 6))}
+	case "normal":
+		return dist.Normal{Mean: s.mean(0), SD: s.spread(0)}
+	case "lognormal":
+		s.style = map[bool]Style{true: NearEqual, false: Gentle}[s.style == NearEqual] // its draws must stay in range
+		return dist.LogNormal{Mean: s.departure("mean") + s.real("mean", 2), SD: s.positive("spread", 0.5*s.scale("sd", 0.3))}
+	case "laplace":
+		return dist.Laplace{Mean: s.mean(0), Scale: s.spread(0)}
+	case "student_t":
+		return dist.StudentT{DF: s.positive("df", round(6*s.scale("df", 0.25))), Mean: s.mean(0), Scale: s.spread(0)}
+	case "gamma":
+		if s.style == Extreme {
+			return dist.Gamma{Shape: s.shape(0), Rate: s.unit(0)}
+		}
+		return dist.Gamma{Shape: s.shape(0), Rate: s.spread(0)}
+	case "beta":
+		return dist.Beta{A: s.shape(0), B: s.shape(1)}
+	case "dirichlet":
+		return dist.Dirichlet{Alpha: tabulate(s.between("states", 2, 4), s.shape)}
+	case "poisson":
+		return dist.Poisson{Rate: s.shape(0)}
+	case "spike_slab":
+		return dist.SpikeSlab{Inclusion: s.probabilities(2)[0], Mean: s.mean(0), SD: s.spread(0)}
+	case "mixture":
+		n := s.between("components", 2, 3)
+		weights := side{s.chooser, Gentle, s.name}.probabilities(n)
+		return dist.Mixture{Weights: weights, Components: tabulate(n, func(k int) dist.Distribution {
+			return dist.Normal{Mean: round(s.unit(0) * (s.real("centre", 4, k) + s.departure("mean", k))), SD: s.positive("sd", s.unit(0), k)}
+		})}
+	case "product":
+		return dist.Product{Factors: tabulate(s.between("factors", 1, 3), func(k int) dist.Distribution {
+			return s.part(k).distribution(factors[s.between("type", 0, len(factors)-1, k)], nil)
+		})}
+	}
+	return s.multivariate(kind)
+}
+
+func (s side) multivariate(kind string) dist.Distribution {
+	n := s.between("dimension", 1, 3)
+	if kind == "draws" {
+		source := rng.New(uint64(s.between(s.name+" draws", 0, 999))<<8|uint64(s.name[0]), rng.Data)
+		return dist.Draws{X: tabulate(8*s.between("rows", 2, 6), func(int) []float64 {
+			return tabulate(n, func(j int) float64 { return s.mean(j) + s.spread(j)*source.NormFloat64() })
+		})}
+	}
+	matrix := s.matrix(n)
+	dof := float64(n) + s.positive("dof", round(4*s.scale("dof", 0.5)))
+	switch kind {
+	case "wishart":
+		return dist.Wishart{DOF: dof, Scale: matrix}
+	case "normal_wishart":
+		mean := tabulate(n, func(i int) float64 { return s.mean(i) / (4 * s.unit(i)) / s.unit(i) })
+		return dist.NormalWishart{Mean: mean, MeanPrecision: s.positive("kappa", s.scale("kappa", 0.3)), DOF: dof, Scale: matrix}
+	}
+	return dist.MVNormal{Mean: tabulate(n, s.mean), Covariance: matrix}
+}
+
+// matrix is positive definite. Close pairs share their correlations.
+func (s side) matrix(n int) [][]float64 {
+	if s.style != Gentle && s.style != NearEqual {
+		return s.within(s.name).positiveDefinite(tabulate(n, s.spread), 1.2)
+	}
+	m := s.positiveDefinite(tabulate(n, s.unit), 0.6)
+	for i := range m {
+		m[i][i] *= 1 + s.departure("diagonal", i)/2
+	}
+	return m
+}
+
+// probabilities are multiples of a power of two, so that they sum to exactly 1, but for those
+// too small to show in the sum.
+func (s side) probabilities(n int) []float64 {
+	const total = 64
+	if s.style == Gentle || s.style == NearEqual {
+		p := tabulate(n, func(k int) float64 { return float64(s.between("weight", 6, 9, k)) / total })
+		p[0] = 1
+		for k := 1; k < n; k++ {
+			p[k] += math.Round(s.departure("weight", k)*0x1p40) / 0x1p43
+			p[0] -= p[k]
+		}
+		return p
+	}
+	own := s.within(s.name)
+	p, left, heaviest := make([]float64, n), total, own.between("heaviest", 0, n-1)
+	for k := range p {
+		switch {
+		case k == heaviest:
+		case s.style == Sparse && s.chance("both zero", 0.15, k), own.chance("zero", map[Style]float64{Sparse: 0.25, Harsh: 0.08}[s.style], k):
+		case s.style == Sparse && own.chance("tiny", 0.25, k):
+			p[k] = math.Pow(10, -float64(own.between("decades", 18, 60, k)))
+		case s.style == Extreme && s.name == "q" && own.chance("tiny", 0.6, k):
+			p[k] = []float64{1e-300, 1e-310, 5e-324}[own.between("decades", 0, 2, k)]
+		default:
+			count := own.between("weight", 1, total/n, k)
+			p[k], left = float64(count)/total, left-count
+		}
+	}
+	p[heaviest] = float64(left) / total
+	return p
+}

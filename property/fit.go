@@ -1,0 +1,135 @@
+package property
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/model"
+)
+
+const (
+	// usualIterations lets coordinate ascent finish on nearly every generated problem, and
+	// keeps a method that never stops by itself cheap.
+	usualIterations = 400
+	// earlySteps is how many steps of any run are looked at.
+	earlySteps = 12
+	// keptFits bounds the memory of a trial with very many cases.
+	keptFits = 2000
+)
+
+// request is the settings of a fit. Zeros mean usualIterations and the default tolerance.
+type request struct {
+	seed       uint64
+	iterations int
+	tolerance  float64
+}
+
+type fitKey struct {
+	problem string
+	request
+}
+
+// state is what a run showed after a step.
+type state struct {
+	iteration int
+	q         dist.Distribution
+	// reported is the algorithm's own ELBO, or NaN.
+	reported float64
+}
+
+// fit is a run that has ended.
+type fit struct {
+	// states holds the early steps and the last few. The final state is the result.
+	states []state
+	state
+	converged bool
+	err       error
+
+	// given is the algorithm's own copy of the problem, and firstJSON its first q as it was then.
+	given     model.Problem
+	firstJSON string
+}
+
+// fit runs the subject's algorithm, or recalls that run.
+func (t *trial) fit(p model.Problem, r request) *fit {
+	key := fitKey{problemJSON(p), r}
+	if t.fits[key] == nil {
+		if len(t.fits) >= keptFits {
+			clear(t.fits)
+		}
+		t.fits[key] = t.drive(t.subject.Algorithm, key)
+	}
+	return t.finished(t.fits[key])
+}
+
+// refit runs an algorithm afresh.
+func (t *trial) refit(a *algorithms.Algorithm, p model.Problem, r request) *fit {
+	return t.finished(t.drive(a, fitKey{problemJSON(p), r}))
+}
+
+// finished ends the check unless the run has a result. To own up to divergence is honest, but
+// not from a method that promises to climb.
+func (t *trial) finished(f *fit) *fit {
+	t.skipIf(errors.Is(f.err, algorithms.ErrDiverged) && !t.subject.claims(algorithms.Monotone), "the run diverged")
+	t.must(f.err)
+	return f
+}
+
+func (t *trial) drive(a *algorithms.Algorithm, key fitKey) *fit {
+	p, err := model.Parse([]byte(key.problem))
+	t.must(err)
+	w := &watcher{fit: &fit{given: p}, tail: t.subject.claims(algorithms.Monotone) || t.subject.claims(algorithms.Stationary)}
+	if t.subject.disguises(p.Family()) {
+		p = disguised(p)
+	}
+	entrant := bench.Entrant{Algorithm: *a, Values: t.subject.Options}
+	entrant.Start = func(ctx context.Context, p model.Problem, s algorithms.Settings) (run algorithms.Run, err error) {
+		w.run, err = a.Start(ctx, p, s)
+		return w.run, err
+	}
+	budget := bench.Budget{MaxIterations: key.iterations, Tolerance: key.tolerance, Timeout: t.options.Timeout}
+	if key.iterations == 0 {
+		budget.MaxIterations = usualIterations
+	}
+	w.err = t.guard(func(ctx context.Context) error {
+		outcome := bench.Drive(ctx, p, entrant, key.seed, budget, w)
+		w.converged = outcome.Status == record.Converged
+		return outcome.Err
+	})
+	return w.fit
+}
+
+// watcher records a run.
+type watcher struct {
+	*fit
+	run algorithms.Run
+	// tail asks for the last steps too, which costs a look at every step.
+	tail bool
+}
+
+func (w *watcher) Wants(int) bool { return w.tail || len(w.states) < 2 }
+
+func (w *watcher) Observe(o bench.Outcome) error {
+	const lastSteps = 3
+	if err := o.Q.Validate(); err != nil {
+		return fmt.Errorf("malformed q at iteration %d: %w", o.Iterations, err)
+	}
+	w.state = state{o.Iterations, o.Q, math.NaN()}
+	if reporter, ok := w.run.(algorithms.ELBOReporter); ok {
+		w.reported = reporter.ELBO()
+	}
+	if len(w.states) == 0 {
+		w.firstJSON = asJSON(o.Q)
+	}
+	if len(w.states) == earlySteps+lastSteps {
+		w.states = append(w.states[:earlySteps], w.states[earlySteps+1:]...)
+	}
+	w.states = append(w.states, w.state)
+	return nil
+}

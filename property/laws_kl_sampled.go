@@ -1,0 +1,70 @@
+package property
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/property/cases"
+)
+
+// sampledLaws use close pairs, on which the log ratio has light tails and a standard error means
+// what it says. They bind by the answer: any that comes with a standard error.
+func sampledLaws() []Law {
+	samplers := methodsThat("KL answers with a standard error", func(m *algorithms.KLMethod) bool {
+		return m.Accuracy == algorithms.Unbiased || m.Accuracy == algorithms.Exact
+	})
+	return samplers.bind(Law{
+		Name: "kl-unbiased", Statement: "A sampled KL is within a few standard errors of the truth, at any number of draws.",
+		FalseAlarm: 1e-8, Cases: 48, generate: pairs(cases.Gentle), check: unbiased,
+	}, Law{
+		Name: "kl-standard-error", Statement: "The stated standard error is the spread between seeds.",
+		FalseAlarm: 1e-7, Cases: 15, generate: pairs(cases.Gentle), check: standardError,
+	})
+}
+
+func (t *trial) sampledKL(c cases.Case, repeat uint64) dist.Estimate {
+	kl := t.divergence(c.P, c.Q, algorithms.KLSettings{Seed: c.Seed + repeat, Samples: fewSamples << (c.Seed % 3)})
+	t.skipIf(kl.Kind != dist.StandardError, "its answers are not sampled")
+	return kl
+}
+
+// unbiased wants a first miss of 6 standard errors, a chance of 2e-9 for a normal error, and then
+// 10 more of 3 on the same side, a chance of at most 1e-10 for any error, by Cantelli's inequality.
+func unbiased(t *trial, c cases.Case) error {
+	const repeats = 10
+	first, want := t.sampledKL(c, 0), t.referenceKL(c)
+	side := math.Copysign(1, first.Value-want.Value)
+	misses := func(kl dist.Estimate, errors float64) bool {
+		return !(side*(kl.Value-want.Value) <= errors*kl.Error+klSlack(want))
+	}
+	if !misses(first, 6) {
+		return nil
+	}
+	for i := range uint64(repeats) {
+		if !misses(t.sampledKL(c, i+1), 3) {
+			return nil
+		}
+	}
+	return fmt.Errorf("got %.6g ± %.2g, want %.6g; %d more seeds miss on the same side", first.Value, first.Error, want.Value, repeats)
+}
+
+// standardError allows a factor of 3. With 23 degrees of freedom, χ² is that far out with a
+// chance of 1e-8. Equal values come from a program that keeps a seed of its own, and say nothing.
+func standardError(t *trial, c cases.Case) error {
+	const repeats, factor = 24, 3
+	values, stated := make([]float64, repeats), 0.0
+	for i := range values {
+		kl := t.sampledKL(c, uint64(i))
+		values[i], stated = kl.Value, stated+kl.Error*kl.Error/repeats
+	}
+	spread, stated := stat.StdDev(values, nil), math.Sqrt(stated)
+	t.skipIf(spread <= rounding(values[0]), "its answers do not vary")
+	if !(stated <= factor*spread && spread <= factor*stated) {
+		return fmt.Errorf("got a standard error of %.3g, want about %.3g, the spread over %d seeds", stated, spread, repeats)
+	}
+	return nil
+}

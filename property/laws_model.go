@@ -1,0 +1,156 @@
+package property
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/leanovate/gopter"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/property/cases"
+	"github.com/vibench/vibench/truth"
+)
+
+func modelLaws() []Law {
+	return scope{"log densities", func(s *Subject) bool { return s.Density != nil }}.bind(Law{
+		Name: "gradient", Statement: "The gradient agrees with finite differences of the log density.",
+		Cases: 60, generate: models, check: gradient,
+	}, Law{
+		Name: "density-pure", Statement: "The log density depends on the point alone, and leaves the point as it was.",
+		Cases: 30, generate: models, check: densityPure,
+	}, Law{
+		Name: "normalised", Statement: "The log density has every constant and Jacobian: it agrees with the judge's ELBO, or integrates to the stated log Z.",
+		Cases: 60, generate: models, check: normalised,
+	})
+}
+
+func models(s *Subject) gopter.Gen {
+	if s.Model != nil {
+		return cases.Seeds(s.Model)
+	}
+	return cases.Problems(cases.Moderate, "gaussian", "linear_regression", "glm", "hierarchical_normal", "funnel", "banana")
+}
+
+// surface is the subject's density, and a point at which to look at it.
+type surface struct {
+	*trial
+	density model.Density
+	point   []float64
+}
+
+func (t *trial) surface(c cases.Case) surface {
+	s := surface{trial: t}
+	t.must(t.guard(func(context.Context) error {
+		s.density = t.subject.Density(c.Problem.(model.Differentiable))
+		return nil
+	}))
+	source := rng.New(c.Seed, rng.Score)
+	for range s.density.Dimension() {
+		s.point = append(s.point, math.Round(300*(2*source.Float64()-1))/200+0.001)
+	}
+	return s
+}
+
+func (s surface) at(u, grad []float64) (value float64) {
+	s.must(s.guard(func(context.Context) error {
+		value = s.density.LogDensity(u, grad)
+		return model.Err(s.density)
+	}))
+	if math.IsNaN(value) {
+		s.must(fmt.Errorf("got a log density of NaN at %v, want a number", u))
+	}
+	s.skipIf(math.IsInf(value, 0), "the density is zero near the origin")
+	return value
+}
+
+// along is the log density a step away from the point, along coordinate i.
+func (s surface) along(i int, step float64) float64 {
+	u := slices.Clone(s.point)
+	u[i] += step
+	return s.at(u, nil)
+}
+
+// gradient accepts agreement at any step size, since the model's own scale is not known.
+func gradient(t *trial, c cases.Case) error {
+	const mostCoordinates = 8
+	s := t.surface(c)
+	grad := make([]float64, len(s.point))
+	value := s.at(slices.Clone(s.point), grad)
+	for _, i := range rng.New(c.Seed, rng.Fit).Perm(len(grad))[:min(len(grad), mostCoordinates)] {
+		slope := func(step float64) float64 { return (s.along(i, step) - s.along(i, -step)) / (2 * step) }
+		agrees := func(step float64) bool {
+			return near(grad[i], slope(step), 1e-5*math.Abs(grad[i])+1e-8+1e-14*(1+math.Abs(value))/step)
+		}
+		if !slices.ContainsFunc([]float64{1e-5, 1e-3, 1e-7, 1e-9}, agrees) {
+			return fmt.Errorf("at %v, coordinate %d of the gradient is %.9g; want %.9g", s.point, i, grad[i], slope(1e-5))
+		}
+	}
+	return nil
+}
+
+func densityPure(t *trial, c cases.Case) error {
+	s := t.surface(c)
+	u, first := slices.Clone(s.point), make([]float64, len(s.point))
+	want := s.at(u, first)
+	if !slices.Equal(u, s.point) {
+		return fmt.Errorf("the call changed the point to %v; want %v", u, s.point)
+	}
+	s.along(0, 1)
+	again := slices.Clone(first) // not cleared, which shows a gradient that is added instead of set
+	for _, got := range []float64{s.at(u, nil), s.at(u, again)} {
+		if !near(got, want, rounding(want)) {
+			return fmt.Errorf("at %v got %.12g, want %.12g as at first", s.point, got, want)
+		}
+	}
+	if !slices.EqualFunc(again, first, func(a, b float64) bool { return near(a, b, 1000*rounding(b)) }) {
+		return fmt.Errorf("at %v got the gradient %v, want %v as at first", s.point, again, first)
+	}
+	return nil
+}
+
+// normalised takes a q so narrow that E_q[log p*] follows from the density's second differences.
+// The judge has its own formulas, on the variables' own scales.
+func normalised(t *trial, c cases.Case) error {
+	const sd = 1e-3
+	if custom, ok := c.Problem.(*model.Custom); ok {
+		return t.integratesToLogZ(custom)
+	}
+	s := t.surface(c)
+	centre := s.at(s.point, nil)
+	got, factors := centre, make([]dist.Distribution, len(s.point))
+	for i, u := range s.point {
+		factors[i] = dist.Normal{Mean: u, SD: sd}
+		got += (s.along(i, sd)+s.along(i, -sd))/2 - centre + factors[i].Entropy()
+	}
+	want := t.referee(c.Problem).elbo(dist.Product{Factors: factors})
+	if !near(got, want.Value, 1000*rounding(want.Value)+margin(want)) {
+		return fmt.Errorf("at %v the log density is %.9g, want %.9g", s.point, centre, centre+want.Value-got)
+	}
+	return nil
+}
+
+func (t *trial) integratesToLogZ(c *model.Custom) error {
+	t.skipIf(c.LogZ == nil, "the model states no log Z")
+	if t.integral == nil {
+		unknown := &model.Custom{Dimension: c.Dimension, LogDensity: c.LogDensity, Gradient: c.Gradient, Batch: c.Batch}
+		t.integral = new(integral)
+		t.integral.posterior, t.integral.err = truth.Solve(t.ctx, unknown, truth.Options{})
+	}
+	if t.integral.err != nil {
+		t.skipIf(true, t.integral.err.Error())
+	}
+	if got := t.integral.posterior.LogZ; !near(got.Value, *c.LogZ, 1e-5+margin(got)) {
+		return fmt.Errorf("the density integrates to log Z = %.9g, want the stated %.9g", got.Value, *c.LogZ)
+	}
+	return nil
+}
+
+// integral is a custom model's evidence, which is the same in every case.
+type integral struct {
+	posterior *truth.Posterior
+	err       error
+}
