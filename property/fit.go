@@ -73,10 +73,11 @@ func (t *trial) refit(a *algorithms.Algorithm, p model.Problem, r request) *fit 
 	return t.finished(t.drive(a, fitKey{problemJSON(p), r}))
 }
 
-// finished ends the check unless the run has a result. To own up to divergence is honest, but
-// not from a method that promises to climb.
+// finished ends the check unless the run has a result. A step size that is too large for a
+// smooth problem makes a method weak, not wrong, unless it promises to climb.
 func (t *trial) finished(f *fit) *fit {
-	t.skipIf(errors.Is(f.err, algorithms.ErrDiverged) && !t.subject.claims(algorithms.Monotone), "the run diverged")
+	_, smooth := f.given.(model.Differentiable)
+	t.skipIf(errors.Is(f.err, algorithms.ErrDiverged) && smooth && !t.subject.claims(algorithms.Monotone), "the run diverged")
 	t.must(f.err)
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vibench/vibench/algorithms/catalog"
 	"github.com/vibench/vibench/bench"
 	"github.com/vibench/vibench/bench/builtin"
+	"github.com/vibench/vibench/property"
 )
 
 // Listing is the answer of `vibench list`. It marshals as that command's JSON.
@@ -63,6 +64,11 @@ func List(parts ...string) Listing {
 	if wanted("kl") {
 		for _, m := range catalog.KLMethods() {
 			l.KLMethods = append(l.KLMethods, Item{Name: m.Name, Summary: m.Summary, Claims: m.Claims, Citation: m.Citation})
+		}
+	}
+	if wanted("laws") {
+		for _, law := range property.Laws() {
+			l.Laws = append(l.Laws, Item{Name: law.Name, Summary: law.Statement, Binds: law.Binds})
 		}
 	}
 	return l

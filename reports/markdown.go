@@ -51,6 +51,9 @@ func (p Page) WriteMarkdown(w io.Writer) error {
 		for _, remark := range s.Remarks {
 			paragraph("> %s", remark)
 		}
+		for _, command := range s.Commands {
+			out.WriteString("    " + Printable(command) + "\n\n")
+		}
 	}
 	return out.Flush()
 }

@@ -30,6 +30,8 @@ type Section struct {
 	Tables  []Table
 	Verdict string
 	Remarks []string
+	// Commands come last, and are never wrapped, so that they can be pasted.
+	Commands []string
 }
 
 // Table is rows of cells under headers.
@@ -114,6 +116,9 @@ func (p Page) WriteText(w io.Writer) error {
 		}
 		for _, remark := range s.Remarks {
 			writeWrapped(out, "! ", remark)
+		}
+		for _, command := range s.Commands {
+			out.WriteString("  " + Printable(command) + "\n")
 		}
 	}
 	return out.Flush()

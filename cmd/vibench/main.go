@@ -85,6 +85,7 @@ Exit status: 0 success; 1 a law, the gate or a fit failed; 2 bad input, or a ref
 		fitCommand(),
 		scoreCommand(),
 		klCommand(),
+		verifyCommand(),
 		gateCommand(),
 		serveCommand(),
 		listCommand(),

@@ -96,7 +96,9 @@ func (f *verifyFlags) verify(cmd *cobra.Command) error {
 		if r.Counterexample == nil {
 			continue
 		}
-		command := func(path string) string { return "vibench verify --replay " + quoted(path) + " " + selectors[r.Implementation] }
+		command := func(path string) string {
+			return "vibench verify --replay " + quoted(path) + " " + selectors[r.Implementation]
+		}
 		if err := r.Counterexample.Save(f.folder, command); err != nil {
 			complain(cmd.ErrOrStderr(), "a counterexample was not saved: "+err.Error())
 		}
@@ -213,8 +215,27 @@ func builtInSubjects(name string) ([]property.Subject, error) {
 
 // programSubject starts a program, and a twin of it if it claims to be deterministic.
 func (f *verifyFlags) programSubject(cmd *cobra.Command, command string) (s property.Subject, err error) {
-	_ = algorithms.Deterministic
-	return s, errors.ErrUnsupported
+	one := &programs{execCommands: []string{command}}
+	f.stops = append(f.stops, one.stop)
+	entered, err := one.startEntrants(cmd)
+	if err != nil {
+		return s, err
+	}
+	for _, method := range entered.KLMethods {
+		s.Name, s.KL = method.Name, &method
+	}
+	for _, entrant := range entered.Entrants {
+		entrant.Sampled = false // of a program it means only that it may sample
+		s.Name, s.Algorithm = entrant.Name, &entrant.Algorithm
+	}
+	if s.Algorithm == nil || !slices.Contains(s.Algorithm.Claims, algorithms.Deterministic) {
+		return s, nil
+	}
+	entered, err = one.startEntrants(cmd)
+	for _, twin := range entered.Entrants {
+		s.Twin = &twin.Algorithm
+	}
+	return s, err
 }
 
 var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)

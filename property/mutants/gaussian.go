@@ -24,7 +24,7 @@ const (
 	constantOnce      fault = "constant-once"
 	threeSweeps       fault = "three-sweeps"
 	transposedFactor  fault = "transposed-factor"
-	logQTooLow     fault = "log-q-too-low"
+	logQTooLow        fault = "log-q-too-low"
 
 	// Quirks that break no law.
 	jointForm fault = "as-mvnormal"

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	jacobianMissing fault = "jacobian-missing"
-	jacobianTwice   fault = "jacobian-twice"
-	entropyQuartered   fault = "entropy-gradient-quartered"
-	weightDecay     fault = "weight-decay"
-	oneDrawForAll   fault = "one-draw-for-all"
-	fixedSeed       fault = "fixed-seed"
+	jacobianMissing  fault = "jacobian-missing"
+	jacobianTwice    fault = "jacobian-twice"
+	entropyQuartered fault = "entropy-gradient-quartered"
+	weightDecay      fault = "weight-decay"
+	oneDrawForAll    fault = "one-draw-for-all"
+	fixedSeed        fault = "fixed-seed"
 
 	// Quirks that break no law.
 	constantStep fault = "constant-step"

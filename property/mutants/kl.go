@@ -16,23 +16,23 @@ import (
 )
 
 const (
-	zerosUnguarded     fault = "zeros-unguarded"
-	clamped            fault = "clamped"
-	mismatchSkipped    fault = "mismatch-skipped"
-	argumentsSwapped   fault = "arguments-swapped"
-	ratioOverflows     fault = "ratio-overflows"
-	textbookAsPrecise  fault = "textbook-claims-precise"
-	halfLost           fault = "half-lost"
-	meanOverStates     fault = "mean-over-states"
-	meanOverFactors    fault = "mean-over-factors"
-	diagonalLogDet     fault = "diagonal-log-det"
-	digammaOffset      fault = "digamma-offset"
-	smoothedInPlace  fault = "smoothed-in-place"
-	sumOverDraws       fault = "sum-over-draws"
-	drawsOfQ           fault = "draws-of-q"
-	errorWithoutRoot   fault = "error-without-root"
-	weightsSquared fault = "weights-squared"
-	callCountSeed fault = "seeded-by-call-count"
+	zerosUnguarded    fault = "zeros-unguarded"
+	clamped           fault = "clamped"
+	mismatchSkipped   fault = "mismatch-skipped"
+	argumentsSwapped  fault = "arguments-swapped"
+	ratioOverflows    fault = "ratio-overflows"
+	textbookAsPrecise fault = "textbook-claims-precise"
+	halfLost          fault = "half-lost"
+	meanOverStates    fault = "mean-over-states"
+	meanOverFactors   fault = "mean-over-factors"
+	diagonalLogDet    fault = "diagonal-log-det"
+	digammaOffset     fault = "digamma-offset"
+	smoothedInPlace   fault = "smoothed-in-place"
+	sumOverDraws      fault = "sum-over-draws"
+	drawsOfQ          fault = "draws-of-q"
+	errorWithoutRoot  fault = "error-without-root"
+	weightsSquared    fault = "weights-squared"
+	callCountSeed     fault = "seeded-by-call-count"
 
 	ownSeed fault = "own-seed" // a quirk that breaks no law
 )
@@ -50,7 +50,9 @@ func sampledMutants() []Mutant {
 	return planted{{sumOverDraws, wrongAxis}, {drawsOfQ, swapped}, {errorWithoutRoot, wrongParameter}, {callCountSeed, lostSeed}}.in(sampledKL)
 }
 
-func methodSubject(m algorithms.KLMethod) property.Subject { return property.Subject{Name: m.Name, KL: &m} }
+func methodSubject(m algorithms.KLMethod) property.Subject {
+	return property.Subject{Name: m.Name, KL: &m}
+}
 
 // textbookKL is the closed forms as they are printed, which is not precise.
 func textbookKL(f fault) property.Subject {

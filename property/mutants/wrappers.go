@@ -17,13 +17,13 @@ import (
 
 // These faults are planted around vibench's own updates, densities and judge.
 const (
-	halfStep       fault = "half-step"
-	gainDoubled    fault = "gain-doubled"
+	halfStep         fault = "half-step"
+	gainDoubled      fault = "gain-doubled"
 	gradientReversed fault = "gradient-reversed"
-	gradientAdded  fault = "gradient-accumulated"
-	labelsMerged   fault = "label-symmetry-removed"
-	repeatsLost    fault = "repeats-lost"
-	statesFlipped  fault = "states-flipped"
+	gradientAdded    fault = "gradient-accumulated"
+	labelsMerged     fault = "label-symmetry-removed"
+	repeatsLost      fault = "repeats-lost"
+	statesFlipped    fault = "states-flipped"
 )
 
 func updateMutants() []Mutant {
