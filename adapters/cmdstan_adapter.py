@@ -25,6 +25,7 @@ import numpy as np
 from cmdstanpy import cmdstan_path, compile_stan_file
 
 SOURCES = Path(__file__).parent / "stan"
+POSITIVE = ("tau", "sigma.1")  # the columns whose logs q covers
 LARGEST_INT = 2**31 - 1
 
 
@@ -44,13 +45,13 @@ def executable(source: Path) -> Path:
     return program
 
 
-def fit_glm(fit: Fit) -> Json:
-    """Fit stan/glm.stan, which numbers the types of likelihood and prior from 1."""
-    x, y, likelihood, prior = (fit.problem[key] for key in ("x", "y", "likelihood", "prior"))
+def glm_data(problem: Json) -> Json:
+    """Give the data of stan/glm.stan, which numbers the types of likelihood and prior from 1."""
+    x, y, likelihood, prior = (problem[key] for key in ("x", "y", "likelihood", "prior"))
     if likelihood["type"] == "poisson" and max(y) > LARGEST_INT:
         raise vibench.UnsupportedError("Stan's counts have 32 bits")
     sigma, d = likelihood.get("sigma", {"type": "flat"}), len(x[0])
-    data = {
+    return {
         "n": len(x),
         "d": d,
         "x": np.array(x, float).tolist(),
@@ -65,26 +66,28 @@ def fit_glm(fit: Fit) -> Json:
         "sigma_prior": 1 + ["half_cauchy", "half_normal", "flat"].index(sigma["type"]),
         "sigma_scale": float(sigma.get("scale", 0)),
     }
-    return advi(fit, data, d + 1)
 
 
-def fit_hierarchical_normal(fit: Fit) -> Json:
-    """Fit stan/hierarchical_normal.stan."""
-    problem = fit.problem
+def hierarchical_normal_data(problem: Json) -> Json:
+    """Give the data of stan/hierarchical_normal.stan."""
     numbers = {"y": problem["y"], "sigma": problem["sigma"], **problem["prior"]}
     data = {key: np.array(value, float).tolist() for key, value in numbers.items()}
-    n = len(problem["y"])
-    return advi(fit, {**data, "n": n, "centered": int(problem["centered"])}, n + 2)
+    return {**data, "n": len(problem["y"]), "centered": int(problem["centered"])}
 
 
-def advi(fit: Fit, data: Json, dimension: int) -> Json:
+DATA = {"glm": glm_data, "hierarchical_normal": hierarchical_normal_data}
+
+
+def advi(fit: Fit) -> Json:
     """Run Stan, with the clock on from its first gradient until it begins to draw from q."""
+    data = DATA[fit.problem["family"]](fit.problem)
+    draws = 2 * data.get("d", data["n"]) + 24  # twice as many as read_q has unknowns, and more
     with tempfile.TemporaryDirectory() as folder:
         data_file, output = Path(folder, "data.json"), Path(folder, "output.csv")
         data_file.write_text(json.dumps(data))
         command = [
             str(executable(SOURCES / f"{fit.problem['family']}.stan")),
-            *("variational", f"iter={min(fit.max_iterations, LARGEST_INT)}", f"output_samples={2 * dimension + 20}"),
+            *("variational", f"iter={min(fit.max_iterations, LARGEST_INT)}", f"output_samples={draws}"),
             *(["tol_rel_obj=1e-300"] if fit.tolerance == 0 else []),
             *("data", f"file={data_file}", "random", f"seed={fit.seed}"),
             *("output", f"file={output}", "sig_figs=18"),
@@ -116,8 +119,7 @@ def read_q(output: Path) -> Json:
     """
     header, *rows = csv.reader(line for line in output.read_text().splitlines() if not line.startswith("#"))
     columns = dict(zip(header, np.array(rows, float).T, strict=True))
-    positive = ("tau", "sigma.1")
-    u = np.column_stack([np.log(v) if name in positive else v for name, v in columns.items() if "__" not in name])
+    u = np.column_stack([np.log(v) if name in POSITIVE else v for name, v in columns.items() if "__" not in name])
     squares = (u[1:] - u[0]) ** 2
     variances = squares.mean(axis=0)
     if not np.all(np.isfinite(variances) & (variances > 0)):
@@ -131,5 +133,4 @@ if __name__ == "__main__":
         for path in sorted(SOURCES.glob("*.stan")):
             executable(path)
     else:
-        families = {"glm": fit_glm, "hierarchical_normal": fit_hierarchical_normal}
-        vibench.serve("stan", families=families, claims=["deterministic"])
+        vibench.serve("stan", families=dict.fromkeys(DATA, advi), claims=["deterministic"])

@@ -10,6 +10,7 @@ from typing import Any
 
 
 def fit(problem: dict[str, Any], max_iterations: int, tolerance: float) -> None:
+    """Print a step after each sweep, and done after the last."""
     field, edges = problem["field"], problem["edges"]
     neighbours: list[list[tuple[int, float]]] = [[] for _ in field]
     for i, j, coupling in edges:

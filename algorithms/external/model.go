@@ -13,8 +13,9 @@ import (
 	"github.com/vibench/vibench/model"
 )
 
-// batchNumbers bounds the coordinates in one request.
-const batchNumbers = 1 << 16
+// A request is bounded in points, so that a slow model is not taken for a hung one, and in
+// coordinates.
+const batchPoints, batchNumbers = 1 << 10, 1 << 18
 
 // Model runs a command, as Start does, that gives a log density. The program lives until stop
 // is called or ctx ends.
@@ -28,6 +29,7 @@ func Model(ctx context.Context, command string, options ...Option) (custom *mode
 	if err != nil {
 		return nil, nil, err
 	}
+	d.dimension = custom.Dimension
 	return custom, func() error {
 		d.session.close()
 		return d.broken
@@ -52,8 +54,9 @@ func describeModel(text []byte, custom *model.Custom) error {
 }
 
 type remoteDensity struct {
-	session *session
-	broken  error
+	session   *session
+	dimension int
+	broken    error
 }
 
 // densityRequest says whether gradients are wanted, so that a model may save itself the work.
@@ -77,7 +80,7 @@ func (d *remoteDensity) evaluate(points [][]float64, values []float64, grads [][
 		}
 	}
 	hasGradient = grads != nil && len(finite) == len(points)
-	for batch := range slices.Chunk(finite, max(1, batchNumbers/len(points[0]))) {
+	for batch := range slices.Chunk(finite, max(1, min(batchPoints, batchNumbers/d.dimension))) {
 		request := densityRequest{Op: "log_density", Gradients: hasGradient}
 		for _, i := range batch {
 			request.Points = append(request.Points, points[i])

@@ -1,9 +1,11 @@
 package external
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 )
@@ -36,14 +38,14 @@ type session struct {
 	process *process
 	// startup is the time that the process took to describe itself, until a request accounts for it.
 	startup time.Duration
-	// unwatched counts the answers that are yet to be watched.
-	unwatched int
-	hangs     hangs
+	// toWatch counts the answers that are yet to be watched.
+	toWatch int
+	hangs   hangs
 }
 
 // open starts a program, and hands its description to read.
 func open(ctx context.Context, command string, options []Option, read func(text []byte) error) (*session, error) {
-	s := &session{command: command, timeout: time.Minute, unwatched: watchedAnswers}
+	s := &session{command: command, timeout: time.Minute, toWatch: watchedAnswers}
 	for _, option := range options {
 		option(s)
 	}
@@ -119,12 +121,12 @@ func (s *session) ask(ctx context.Context, e exchange) error {
 		return e.receive(l)
 	})
 	s.hangs.note(e.kind, time.Since(sent), errors.Is(err, errSilent))
-	if err == nil && s.unwatched > 0 {
-		s.unwatched--
-		err = s.surplus(watchTime)
-	}
 	if err == nil {
 		err = e.finish(answer.text, sent, startup)
+	}
+	if s.toWatch > 0 && (err == nil || errors.As(err, new(verdict))) {
+		s.toWatch--
+		err = cmp.Or(s.surplus(watchTime), err)
 	}
 	return s.settle(err)
 }
@@ -204,13 +206,11 @@ func (s *session) converse(ctx context.Context, request []byte, receive func(lin
 // surplus waits for output that no request asked for. A program that has once sent any is
 // watched after every answer from then on.
 func (s *session) surplus(wait time.Duration) error {
-	if wait > 0 {
-		time.Sleep(wait)
-	}
+	time.Sleep(wait)
 	select {
 	case l, ok := <-s.process.lines:
 		if ok {
-			s.unwatched = 1 << 30
+			s.toWatch = math.MaxInt
 			return fmt.Errorf("the program sent an extra line after its answer: %s", excerpt(l.text))
 		}
 	default:

@@ -28,6 +28,8 @@ builds of vibench, or to see what your own program should reply.`,
 	}
 	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
 	complete(cmd, "algo", algorithmNames())
+	noSteps := cmd.Flags().Bool("no-steps", false, "send only the end of each fit")
+	cmd.Flags().Var(&format{name: "json", choices: []string{"json"}}, "format", "output: json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		entrants, err := bench.Lookup(*name)
 		if err != nil {
@@ -37,7 +39,7 @@ builds of vibench, or to see what your own program should reply.`,
 			return errors.New("--algo: serve runs one algorithm, and not the oracle")
 		}
 		server := external.Server{
-			Algorithm: entrants[0].Algorithm, Fit: served(entrants[0]).fit,
+			Algorithm: entrants[0].Algorithm, Fit: served{entrants[0], *noSteps}.fit,
 			KL: algorithms.KLMethod{Claims: []algorithms.Claim{algorithms.Precise}, Compute: kl.Divergence},
 		}
 		server.Algorithm.Name = "served-" + server.Algorithm.Name
@@ -46,7 +48,11 @@ builds of vibench, or to see what your own program should reply.`,
 	return cmd
 }
 
-type served bench.Entrant
+// served is an algorithm behind the protocol.
+type served struct {
+	entrant bench.Entrant
+	noSteps bool
+}
 
 // fit has no timeout: that is for whoever asked.
 func (e served) fit(ctx context.Context, p model.Problem, s algorithms.Settings, step func(external.State) error) (external.State, error) {
@@ -54,7 +60,11 @@ func (e served) fit(ctx context.Context, p model.Problem, s algorithms.Settings,
 	if s.Tolerance == 0 {
 		budget.Tolerance = bench.NoTolerance
 	}
-	outcome := bench.Drive(ctx, p, bench.Entrant(e), s.Seed, budget, &relay{step: step})
+	observer := relay{step: step}
+	if e.noSteps {
+		observer.next = math.MaxInt
+	}
+	outcome := bench.Drive(ctx, p, e.entrant, s.Seed, budget, &observer)
 	return stateOf(outcome), outcome.Err
 }
 
