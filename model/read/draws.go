@@ -126,7 +126,11 @@ func matchColumns(columns []*table.Column, variables []model.Variable) (matched 
 	named := columnsByName(columns)
 	var absent []string
 	for _, v := range variables {
-		if c := cmp.Or(named[v.Name], named[v.Label]); c != nil {
+		c := cmp.Or(named[v.Name], named[v.Label])
+		if c == nil && named[check.Index(v.Name, 1)] == nil { // Stan's optional scalar is a vector of one.
+			c = named[check.Index(v.Name, 0)]
+		}
+		if c != nil {
 			matched = append(matched, c)
 		} else {
 			absent = append(absent, v.Name)
