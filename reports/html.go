@@ -138,9 +138,8 @@ func title(results *record.Results) string {
 
 func about(results *record.Results) string {
 	m, s := results.Machine, results.Settings
-	return fmt.Sprintf("%s on %s · first seed %d · tolerance %s · vibench %s · %s · %s/%s · %s",
-		plural(len(results.Runs), "run"), plural(len(results.Problems), "problem"), s.Seed, short(s.Tolerance),
-		m.Vibench, m.Go, m.OS, m.Arch, plural(m.Threads, "thread"))
+	return fmt.Sprintf("%s · first seed %d · tolerance %s · vibench %s · %s · %s/%s · %s",
+		plural(len(results.Runs)+len(results.KL), "run"), s.Seed, short(s.Tolerance), m.Vibench, m.Go, m.OS, m.Arch, plural(m.Threads, "thread"))
 }
 
 // outcome is a problem's line in the contents.

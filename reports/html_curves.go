@@ -26,12 +26,16 @@ func timeAxis(label string) plots.Axis {
 // raceGallery shows how the loss fell with time and with work, and what it ended up made of.
 func (looks styles) raceGallery(field []summary) gallery {
 	field = slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return !s.median(elboOf).Known() })
-	g := gallery{Title: "The race", Layout: "thirds", Note: "Dashed lines mark each family's best q."}
+	g := gallery{Title: "The race", Layout: "thirds"}
 	if len(field) == 0 {
 		return g
 	}
 	top, loss := summit(field)
-	chart := plots.Chart{Width: plotWidth, Height: plotHeight, Y: lossAxis(field, top), Levels: familyLevels(field, top)}
+	height := max(plotHeight, plots.BarsHeight(len(field)))
+	chart := plots.Chart{Width: plotWidth, Height: height, Y: lossAxis(field, top), Levels: familyLevels(field, top)}
+	if len(chart.Levels) > 0 {
+		g.Note = "Grey dashes mark the best q known in each family."
+	}
 	runners := slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return s.Oracle })
 	for _, s := range runners {
 		g.Legend = append(g.Legend, looks.key(s.Name))
@@ -50,7 +54,7 @@ func (looks styles) raceGallery(field []summary) gallery {
 	}
 	against("time", timeAxis("time"), func(c record.Checkpoint) float64 { return c.Seconds })
 	against("work", plots.Axis{Label: "passes over the model", Log: true}, func(c record.Checkpoint) float64 { return c.Work })
-	bars := looks.gaps(field)
+	bars := looks.gaps(field, height)
 	g.add(cell{Text: bars.Title}, bars.SVG())
 	return g
 }
@@ -89,11 +93,12 @@ func lossAxis(field []summary, top dist.Number) plots.Axis {
 	return axis
 }
 
+// familyLevels leaves out the family whose best is the summit itself, where there is no truth.
 func familyLevels(field []summary, top dist.Number) []plots.Level {
 	best := make(map[record.Family]dist.Number)
 	for _, s := range field {
 		for _, run := range s.finished {
-			if elbo := run.ELBO + run.OptimizerGap; elbo.Finite() {
+			if elbo := run.ELBO + run.OptimizerGap; elbo.Finite() && (run.KL.Known() || top-elbo > plotFloor) {
 				best[run.Family] = elbo
 			}
 		}
@@ -125,8 +130,8 @@ func (looks styles) convergence(s summary, faint int, place func(record.Checkpoi
 	return series.With(plots.Line, bold).With(plots.Markers, bold[max(0, len(bold)-1):])
 }
 
-func (looks styles) gaps(field []summary) plots.Bars {
-	bars := plots.Bars{Title: "Optimiser gap", Label: "nats", Width: plotWidth, Height: plotHeight}
+func (looks styles) gaps(field []summary, height float64) plots.Bars {
+	bars := plots.Bars{Title: "Optimiser gap", Label: "nats", Width: plotWidth, Height: height}
 	for _, s := range field {
 		family, optimizer, total := s.median(familyGapOf), s.median(optimizerGapOf), s.median(klOf)
 		if total.Known() {
@@ -216,18 +221,24 @@ func methodStyles(runs []record.KLRun) styles {
 
 // klGallery plots each KL method's error against its cost, one pair of distributions a plot.
 func (looks styles) klGallery(runs []record.KLRun) gallery {
-	const exact = 1e-5
 	g := gallery{Layout: "thirds", Note: "Lower and further left is better. A line joins the sample sizes of one method."}
 	for _, pair := range groupBy(runs, func(run record.KLRun) string { return run.Pair }) {
+		unit, y := pair[0].Truth, plots.Axis{Label: "rms error / true KL", Log: true, Floor: 1e-16}
+		if !unit.Finite() || unit <= 0 {
+			unit, y.Label = 1, "rms error, nats"
+		}
 		var points []namedPoint
 		for _, run := range pair {
+			if run.Samples > 0 {
+				y.Floor = 1e-4 // more digits of the exact methods would crowd the sampled ones
+			}
 			if run.Status.Finished() {
-				points = append(points, namedPoint{run.Method, plots.Point{X: run.Seconds, Y: float64(run.RMSError)}})
+				points = append(points, namedPoint{run.Method, plots.Point{X: run.Seconds, Y: float64(run.RMSError / unit)}})
 			}
 		}
 		chart := plots.Chart{
 			Title: Printable(pair[0].Pair) + ", KL " + short(pair[0].Truth), Width: plotWidth, Height: 0.85 * plotHeight,
-			X: timeAxis("time of one estimate"), Y: plots.Axis{Label: "rms error, nats", Log: true, Floor: exact},
+			X: timeAxis("time of one estimate"), Y: y,
 		}
 		looks.addLines(&g, &chart, points)
 		g.add(cell{Text: chart.Title}, chart.SVG())

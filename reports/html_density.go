@@ -80,21 +80,18 @@ func bounds(paths [][]plots.Point) (xs, ys interval) {
 	return xs, ys
 }
 
-// toward widens a view to take in other, but never so far that the posterior's own interval
-// shrinks to a sliver.
+// toward widens a view to take in other, unless the posterior's own interval would shrink to a
+// sliver.
 func (v interval) toward(other, posterior interval) interval {
-	reach := 1.5 * (posterior.hi - posterior.lo)
-	if other.hi-other.lo > 2*reach { // so wide a q is flat in any view
-		return v
-	}
-	if other.lo < v.lo {
-		v.lo = max(other.lo, posterior.lo-reach)
-	}
-	if other.hi > v.hi {
-		v.hi = min(other.hi, posterior.hi+reach)
+	const widest, furthest = 3, 12
+	width := posterior.hi - posterior.lo
+	if other.hi-other.lo < widest*width && other.lo > posterior.lo-furthest*width && other.hi < posterior.hi+furthest*width {
+		return interval{min(v.lo, other.lo), max(v.hi, other.hi)}
 	}
 	return v
 }
+
+func (v interval) meets(other interval) bool { return v.lo <= other.hi && other.lo <= v.hi }
 
 func (v interval) axis(label string) plots.Axis {
 	margin := 0.05 * (v.hi - v.lo)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/reports/plots"
@@ -21,10 +22,7 @@ func (l likeness) label() string {
 	if len(l.names) > 2 {
 		return fmt.Sprintf("%s and %d alike", l.names[0], len(l.names)-1)
 	}
-	if len(l.names) == 2 {
-		return l.names[0] + ", " + l.names[1]
-	}
-	return l.names[0]
+	return strings.Join(l.names, ", ")
 }
 
 func (looks styles) likenessKey(l likeness) cell {
@@ -32,7 +30,7 @@ func (looks styles) likenessKey(l likeness) cell {
 }
 
 func (looks styles) likenessSeries(l likeness) plots.Series {
-	return plots.Series{Name: Printable(l.label()), Style: looks[l.names[0]]}
+	return plots.Series{Name: Printable(strings.Join(l.names, ", ")), Style: looks[l.names[0]]}
 }
 
 func (l likeness) resembles(other likeness) bool {
@@ -108,7 +106,11 @@ func (looks styles) densityGallery(picture *record.Picture, qs []likeness) galle
 	const shown = 3
 	g := gallery{Title: "q over the exact marginals", Layout: "thirds", Legend: []cell{{Text: "exact", Swatch: plots.Style{}.Swatch()}}}
 	for _, q := range qs {
-		g.Legend = append(g.Legend, looks.likenessKey(q))
+		key := looks.likenessKey(q)
+		if q.Smoothed {
+			key.Text += " (smoothed draws)"
+		}
+		g.Legend = append(g.Legend, key)
 	}
 	var order []int
 	exact, misfit := make([]density, len(picture.Marginals)), make([]float64, len(picture.Marginals))
@@ -136,9 +138,23 @@ func (looks styles) densityGallery(picture *record.Picture, qs []likeness) galle
 		}
 		// A needle of a q runs off the top, and leaves the posterior visible.
 		chart.X, chart.Y = view.axis(""), plots.Axis{Max: 1.04 * min(peak, 6*exact[i].peak()), Fixed: true, Bare: true}
-		g.add(cell{Text: m.Name}, chart.SVG())
+		g.add(cell{Text: m.Name + outside(view, qs, i)}, chart.SVG())
 	}
 	return g
+}
+
+// outside names the q's that lie too far off for a view of one variable.
+func outside(view interval, qs []likeness, variable int) string {
+	var names []string
+	for _, q := range qs {
+		if d := q.densities[variable]; d != nil && !view.meets(d.bulk()) {
+			names = append(names, q.label())
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return " (out of view: " + strings.Join(names, ", ") + ")"
 }
 
 // contourShares are the masses inside the contours.
@@ -169,7 +185,11 @@ func (looks styles) contourGallery(picture *record.Picture, qs []likeness) galle
 		viewX, viewY = viewX.toward(x, xs), viewY.toward(y, ys)
 	}
 	for i, q := range qs {
-		g.add(looks.likenessKey(q), plots.Chart{
+		key := looks.likenessKey(q)
+		if x, y := bounds(drawn[i].Layers[0].Paths); !viewX.meets(x) || !viewY.meets(y) {
+			key.Text += " (out of view)"
+		}
+		g.add(key, plots.Chart{
 			Title: g.Title, Width: width, Height: height, Series: []plots.Series{exact, drawn[i]},
 			X: viewX.axis(picture.Marginals[0].Name), Y: viewY.axis(picture.Marginals[1].Name),
 		}.SVG())

@@ -55,6 +55,8 @@ type Sketch struct {
 	// Marginals and Probabilities match the Picture's, one for one.
 	Marginals     []Curve   `json:"marginals,omitempty"`
 	Probabilities []float64 `json:"probabilities,omitempty"`
+	// Smoothed says that q is draws, and its Marginals are kernel estimates.
+	Smoothed bool `json:"smoothed,omitempty"`
 	// Correlation is set for a q of two variables that it and the Marginals determine: a
 	// product, for which it is zero, or a normal.
 	Correlation *float64 `json:"correlation,omitempty"`

@@ -2,6 +2,7 @@ package plots
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,6 +60,9 @@ func (a Axis) view(data extent) extent {
 	} else if lo < hi {
 		data = extent{max(lo, min(data.lo, hi)), min(hi, max(data.hi, lo))}
 	}
+	if floor := a.place(a.Floor); a.Log && data.lo == floor {
+		data.hi = max(data.hi, floor+2)
+	}
 	least := max(1e-13*math.Abs(data.hi), 1/largest)
 	if a.Log {
 		least = 0.3
@@ -85,8 +89,8 @@ func (a Axis) ticks(view extent, most int) plot.ConstantTicks {
 		values = roundTicks(math.Pow(10, view.lo), math.Pow(10, view.hi), most)
 	default:
 		values = roundTicks(view.lo, view.hi, most)
-		if len(values) > 0 && len(label(values[0]))+len(label(values[len(values)-1])) > 14 {
-			values = roundTicks(view.lo, view.hi, 3)
+		if slices.ContainsFunc(values, func(v float64) bool { return len(label(v)) > 8 }) {
+			values = roundTicks(view.lo, view.hi, most/2)
 		}
 	}
 	var ticks plot.ConstantTicks
@@ -123,7 +127,8 @@ func logTicks(view extent, most int) []float64 {
 	return values
 }
 
-// roundTicks are the multiples of 1, 2 or 5 times a power of ten.
+// roundTicks are the multiples of 1, 2 or 5 times a power of ten. It exceeds most if that
+// would leave a single tick, which gives no scale.
 func roundTicks(lo, hi float64, most int) []float64 {
 	least := (hi - lo) / float64(most)
 	power, step := math.Floor(math.Log10(least)), 10.0
@@ -138,6 +143,9 @@ func roundTicks(lo, hi float64, most int) []float64 {
 		if v := decimal((first+float64(k))*step, power); v <= hi {
 			values = append(values, v)
 		}
+	}
+	if len(values) < 2 && most < 6 {
+		return roundTicks(lo, hi, most+1)
 	}
 	return values
 }

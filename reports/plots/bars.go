@@ -2,7 +2,6 @@ package plots
 
 import (
 	"html/template"
-	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -19,12 +18,15 @@ type Bar struct {
 	Note string
 }
 
-// Bars is a chart of horizontal bars, the first on top. It grows to give each bar room.
+// Bars is a chart of horizontal bars, the first on top.
 type Bars struct {
 	Title, Label  string
 	Width, Height float64
 	Bars          []Bar
 }
+
+// BarsHeight is the least height that leaves n bars their names.
+func BarsHeight(n int) float64 { return 14*float64(n) + 44 }
 
 func length(v float64) float64 {
 	if v > 0 {
@@ -36,7 +38,7 @@ func length(v float64) float64 {
 // reach is the length of the axis. A bar many times the median is cut short, not left to
 // flatten the rest.
 func (b Bars) reach() float64 {
-	const outlier, least = 5, 1e-3
+	const outlier, least = 10, 1e-3
 	var totals []float64
 	for _, bar := range b.Bars {
 		if total := length(bar.Pale) + length(bar.Solid); total > least && total < largest {
@@ -52,14 +54,15 @@ func (b Bars) reach() float64 {
 
 // SVG is empty if there are no bars.
 func (b Bars) SVG() template.HTML {
-	const pitch, thickest, axisHeight = 14, 16, 44
+	const thickest, fewestRows = 16, 5
 	n := float64(len(b.Bars))
 	if n == 0 {
 		return ""
 	}
-	f, reach := newFrame(b.Title, b.Width, max(b.Height, pitch*n+axisHeight)), b.reach()
+	f, reach := newFrame(b.Title, b.Width, b.Height), b.reach()
+	spare := 0.6 + max(0, fewestRows-n)/2
 	f.setAxis(&f.plot.X, Axis{Label: b.Label, Max: reach, Fixed: true}, nothing(), 4)
-	f.setAxis(&f.plot.Y, Axis{Min: -n + 0.4, Max: 0.6, Fixed: true, Bare: true}, nothing(), 0)
+	f.setAxis(&f.plot.Y, Axis{Min: 1 - n - spare, Max: spare, Fixed: true, Bare: true}, nothing(), 0)
 	var names plot.ConstantTicks
 	for i, bar := range b.Bars {
 		names = append(names, plot.Tick{Value: -float64(i), Label: shorten(bar.Name, 20) + " "})
@@ -73,7 +76,7 @@ func (b Bars) SVG() template.HTML {
 			total := length(bar.Pale) + length(bar.Solid)
 			middle, joint, end := y(-float64(i)), x(min(length(bar.Pale), reach)), x(min(total, reach))
 			tip := end
-			if total > reach || math.IsInf(total, 1) {
+			if total > reach {
 				tip += 6
 			}
 			f.canvas.group(bar.Name, bar.Style, func() {

@@ -92,7 +92,7 @@ func (ch Chart) SVG() template.HTML {
 		ys.include(ch.Y.place(level.Y))
 		f.right = max(f.right, f.font.Width(level.Label)+6)
 	}
-	f.setAxis(&f.plot.X, ch.X, xs, max(3, int(ch.Width/55)))
+	f.setAxis(&f.plot.X, ch.X, xs, max(3, int(ch.Width/50)))
 	f.setAxis(&f.plot.Y, ch.Y, ys, max(3, int(ch.Height/38)))
 	return f.render(func(area draw.Canvas) {
 		f.drawLevels(area, ch.Y, ch.Levels)
@@ -102,6 +102,7 @@ func (ch Chart) SVG() template.HTML {
 					for _, path := range layer.Paths {
 						f.drawPath(area, layer.Shape, series.Style, f.project(area, ch.X, ch.Y, path))
 					}
+					f.canvas.flush() // or an area would cut a hole in the one before
 				}
 			})
 		}
