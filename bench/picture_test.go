@@ -63,9 +63,8 @@ func TestPictureOfARidgeFarFromTheOrigin(t *testing.T) {
 }
 
 func TestAPositiveVariableIsPicturedByItsLog(t *testing.T) {
-	p := &model.HierarchicalNormal{}
-	p = eightSchools(t).(*model.HierarchicalNormal)
-	q := normals(1, make([]float64, 10)...)
+	p := &model.HierarchicalNormal{Y: []float64{1, 3}, Sigma: []float64{1, 2}, Prior: model.HierarchicalPrior{MuSD: 5, TauScale: 5}}
+	q := normals(1, 0, 0, 0, 0)
 	q.Factors[1] = dist.Gamma{Shape: 2, Rate: 3}
 	picture, sketch := pictured(t, p, q, bench.Options{})
 	if name := picture.Marginals[1].Name; name != "log tau" || picture.Joint != nil {

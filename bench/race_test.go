@@ -193,8 +193,12 @@ func timeless(t *testing.T, results *record.Results) string {
 			run.Trace[c].Seconds = 0
 		}
 	}
+	var pictures []record.Problem
+	for _, problem := range results.Problems {
+		pictures = append(pictures, record.Problem{Picture: problem.Picture})
+	}
 	var text strings.Builder
-	if err := (&record.Results{Runs: results.Runs}).Write(&text); err != nil {
+	if err := (&record.Results{Problems: pictures, Runs: results.Runs}).Write(&text); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()

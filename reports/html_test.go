@@ -25,7 +25,11 @@ var inertElements = strings.Fields(`html head meta title style body header main 
 // nothing, and draws only numbers.
 func inertPage(t *testing.T, results *record.Results) string {
 	t.Helper()
-	page := written(t, "race.html", results)
+	var out strings.Builder
+	if err := WriteHTML(&out, results); err != nil {
+		t.Fatal(err)
+	}
+	page := out.String()
 	decoder := xml.NewDecoder(strings.NewReader(regexp.MustCompile(`(<meta [^>]*)>`).ReplaceAllString(page, "$1/>")))
 	for {
 		token, err := decoder.Token()
@@ -53,7 +57,8 @@ func TestHTMLHasEveryPlotAndTheWordsOfTheText(t *testing.T) {
 	page := html.UnescapeString(inertPage(t, results))
 	wanted := []string{
 		"KL against time", "KL against work", "family gap (pale)", "q over the exact marginals", "q's contours",
-		"q's marginal probabilities", "q's same-cluster probabilities", "KL against correlation", "rms error / true KL", `class="faint"`,
+		"q's marginal probabilities", "q's same-cluster probabilities", "q's inclusion probabilities",
+		"KL against correlation", "rms error / true KL", `class="faint"`,
 	}
 	for _, s := range Race(results, true) {
 		wanted = slices.Concat(wanted, []string{s.Title, s.Verdict}, s.Facts, s.Remarks)
