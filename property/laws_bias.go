@@ -52,9 +52,6 @@ func (f feature) miss() float64 { return f.got - max(f.lo, min(f.hi, f.got)) }
 func nearOptimum(t *trial, c cases.Case) error {
 	first := t.fit(c.Problem, request{seed: c.Seed})
 	for i, f := range t.features(c.Problem, first.q) {
-		if f.miss() == 0 {
-			continue
-		}
 		// missed is the mean miss over the seeds, or 0 as soon as one does not share it.
 		missed := func(iterations int) (mean float64) {
 			for s := range uint64(biasSeeds) {
@@ -66,17 +63,34 @@ func nearOptimum(t *trial, c cases.Case) error {
 			}
 			return mean
 		}
-		// Slowness is no bias, and nor is a method that never moves and does not claim to.
-		long := missed(longIterations)
-		if long == 0 || !first.converged && missed(4*longIterations) < 0.95*long {
+		if f.miss() == 0 || missed(longIterations) == 0 {
 			continue
 		}
-		idle := asJSON(t.fit(c.Problem, request{seed: c.Seed, iterations: 1}).q) == asJSON(first.q)
-		t.skipIf(idle && !first.converged, "it does not iterate")
+		if !first.converged { // Slowness is no bias, and nor is idleness that claims nothing.
+			t.skipIf(asJSON(t.fit(c.Problem, request{seed: c.Seed, iterations: 1}).q) == asJSON(first.q), "it does not iterate")
+			if t.stillClimbs(c) {
+				return nil
+			}
+			if missed(4*longIterations) < 0.95*missed(longIterations) {
+				continue
+			}
+		}
 		return fmt.Errorf("%s: got %.4g, want %.4g to %.4g; %d seeds all miss on that side, and more iterations do not help",
 			f.name, f.got, f.lo, f.hi, biasSeeds)
 	}
 	return nil
+}
+
+func (t *trial) stillClimbs(c cases.Case) bool {
+	const gap = 1e-3
+	r := t.referee(c.Problem)
+	after := func(iterations int) loss {
+		return func(seed uint64) float64 {
+			return -r.score(t.fit(c.Problem, request{seed: seed, iterations: iterations}).q)
+		}
+	}
+	_, climbs := worse(after(longIterations), after(4*longIterations), c.Seed, gap)
+	return climbs
 }
 
 func (t *trial) features(p model.Problem, q dist.Distribution) []feature {
@@ -104,7 +118,8 @@ func (t *trial) features(p model.Problem, q dist.Distribution) []feature {
 		}
 		mean := feature{"the mean of " + want.Name, got.Mean, want.Mean - meanAllowance*want.SD, want.Mean + meanAllowance*want.SD}
 		if want.Domain == model.Positive {
-			mean.hi += 3 * want.SD // a normal at the mode of log τ overshoots
+			// A normal at the mode of log τ overshoots, but no sound method falls short.
+			mean.lo, mean.hi = want.Mean-meanAllowance/2*want.SD, want.Mean+4*want.SD
 			features = append(features, mean)
 			continue
 		}

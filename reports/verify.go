@@ -114,6 +114,7 @@ func Mutants(proof mutants.Proof) Page {
 		t.Rows = append(t.Rows, []string{v.Mutant, string(v.Kind), killers})
 	}
 	s := Section{
+		Facts: []string{"A starred mutant makes no claims, so only the laws that bind everyone can kill it."},
 		Title: "Mutants", Subtitle: fmt.Sprint("seed ", proof.Seed), Tables: []Table{t},
 		Verdict: fmt.Sprintf("%d of %d mutants were killed, of %d kinds.", killed, len(proof.Verdicts), len(kinds)),
 	}

@@ -40,7 +40,7 @@ func MonteCarlo() algorithms.KLMethod {
 
 // MonteCarloNonNegative averages (r − 1) − log r for r = q/p, which is never negative and has
 // far less variance when p is near q. It needs E_p r = 1, so it also draws from q: mass where p
-// has none is added to the value, and mass at larger r than p's draws met is added to the error.
+// has none is added to the value, and what lies at larger r than p's draws met is added to the error.
 func MonteCarloNonNegative() algorithms.KLMethod {
 	return sampledMethod("monte_carlo_nonneg", "the mean of (r − 1) − log r, never negative",
 		"Schulman (2020), Approximating KL divergence",
@@ -55,19 +55,19 @@ func MonteCarloNonNegative() algorithms.KLMethod {
 				return e, err
 			}
 			reverse := stratum{q, q, p, cmp.Or(s.Samples, defaultSamples), rng.Derive(s.Seed, math.MaxUint64), false}
-			var outside, unseen atomic.Int64
-			_, err = reverse.sample(ctx, func(logRatio float64) float64 {
+			var outside atomic.Int64
+			unseen, err := reverse.sample(ctx, func(logRatio float64) float64 {
 				if math.IsInf(logRatio, 1) {
 					outside.Add(1)
 				} else if -logRatio < lowest {
-					unseen.Add(1)
+					return -math.Expm1(-logRatio) - logRatio*math.Exp(-logRatio) // the term, times p/q
 				}
 				return 0
 			})
 			n := float64(reverse.samples)
 			share := float64(outside.Load()) / n
 			e.Value += share
-			e.Error = math.Hypot(math.Hypot(e.Error, math.Sqrt(share*(1-share)/n)), -float64(unseen.Load())/n*math.Expm1(min(lowest, 0)))
+			e.Error = math.Hypot(math.Hypot(e.Error, math.Sqrt(share*(1-share)/n)), unseen.estimate().Value)
 			return e, err
 		})
 }

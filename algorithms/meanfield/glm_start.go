@@ -111,7 +111,7 @@ func (t *glmTerms) misfit() float64 {
 		return 0
 	}
 	clear(t.eta)
-	if t.isRegression() {
+	if t.isRegression() && len(t.eta) > t.columns.Rows { // else the fit is exact, and says nothing of σ
 		vec.GemvT(t.eta, t.columns, t.mean[:t.columns.Rows])
 	}
 	vec.Sub(t.eta, t.g.Y, t.eta)

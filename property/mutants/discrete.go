@@ -44,8 +44,8 @@ const (
 	evidenceIgnored   fault = "evidence-ignored"
 	unnormalised      fault = "unnormalised"
 	emptyScopePanics  fault = "empty-scope-panics"
-	silentlyTempered  fault = "tempered-result-only"
-	silentlyParallel  fault = "simultaneous-result-only"
+	silentlyTempered  fault = "tempered-no-steps"
+	silentlyParallel  fault = "simultaneous-no-steps"
 
 	// Quirks that break no law.
 	damped         fault = "damped"

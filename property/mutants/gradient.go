@@ -15,7 +15,7 @@ import (
 const (
 	jacobianMissing  fault = "jacobian-missing"
 	jacobianTwice    fault = "jacobian-twice"
-	entropyQuartered fault = "entropy-gradient-quartered"
+	entropyQuartered fault = "entropy-quartered"
 	weightDecay      fault = "weight-decay"
 	oneDrawForAll    fault = "one-draw-for-all"
 	fixedSeed        fault = "fixed-seed"

@@ -145,9 +145,9 @@ func subjectOf(a algorithms.Algorithm) property.Subject {
 	return property.Subject{Name: a.Name, Algorithm: &a}
 }
 
-// unclaiming leaves a subject to the laws that bind everyone.
+// unclaiming leaves a subject to the laws that bind everyone, and marks its name with a star.
 func unclaiming(s property.Subject) property.Subject {
-	s.Name, s.Algorithm.Claims = s.Name+"/no-claims", nil
+	s.Name, s.Algorithm.Claims = s.Name+"*", nil
 	return s
 }
 

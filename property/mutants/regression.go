@@ -15,7 +15,7 @@ import (
 
 const (
 	squareOfMean    fault = "square-of-mean"
-	shapeShort      fault = "shape-without-coefficients"
+	shapeShort      fault = "shape-too-small"
 	scaleForRate    fault = "scale-for-rate"
 	priorMeanLost   fault = "prior-mean-lost"
 	factorMissing   fault = "factor-missing"
@@ -39,11 +39,10 @@ type regression struct {
 
 func newRegression(f fault, p model.Problem) *regression {
 	m := p.(*model.LinearRegression)
-	r := &regression{
+	return &regression{
 		fault: f, LinearRegression: m, weights: make([]float64, len(m.Y)), tau: dist.Gamma{Shape: m.Prior.Shape, Rate: m.Prior.Rate},
 		mean: make([]float64, m.Coefficients()), variance: make([]float64, m.Coefficients()),
 	}
-	return r
 }
 
 // sweep returns how far q moved, in its own units.
