@@ -27,12 +27,12 @@ type Referee struct {
 // can still be ranked by their ELBO; having no posterior is one.
 func NewReferee(ctx context.Context, p model.Problem, options truth.Options) (r *Referee, err error) {
 	defer recoverAs(&err)
+	start := time.Now()
 	judge, err := truth.NewJudge(p, options)
 	if err != nil {
 		return nil, err
 	}
 	r = &Referee{Problem: p, judge: judge, size: measure(p), seed: options.Seed}
-	start := time.Now()
 	r.Posterior, err = judge.Posterior(ctx)
 	r.Truth = record.Truth{LogZ: dist.Unknown(), Error: dist.Unknown(), Seconds: time.Since(start).Seconds()}
 	r.Truth.Symmetry, _ = math.Lgamma(float64(r.size.labels + 1))
@@ -65,8 +65,8 @@ func (r *Referee) scoreWith(ctx context.Context, q dist.Distribution, elbo dist.
 		if r.Posterior != nil {
 			figure = r.Posterior.LogZ.Plus(elbo.Times(-1))
 			score.KL = dist.Number(figure.Value)
-			if figure.Value < 0 && figure.Kind != dist.StandardError && figure.Value > -10*figure.Error {
-				score.KL = 0
+			if figure.Value < 0 && figure.Value > -5*figure.Error {
+				score.KL = 0 // anything further below is a fault, and is left in sight
 			}
 		}
 		score.ELBO, score.Error, score.ErrorKind = dist.Number(elbo.Value), dist.Number(figure.Error), figure.Kind
