@@ -68,7 +68,7 @@ func (r *racer) race(ctx context.Context) error {
 	if !results.KLPending() {
 		return nil
 	}
-	records, err := klrace.Run(ctx, klrace.Options{Methods: r.suite.KLMethods, Seed: r.suite.Seed})
+	records, err := klrace.Run(ctx, klrace.Options{Methods: r.suite.KLMethods, Seed: r.suite.Seed, Quiet: r.suite.QuietKL})
 	if err == nil {
 		results.KL = records
 	}

@@ -23,6 +23,8 @@ type Suite struct {
 	Entrants []Entrant
 	// KLMethods race on the built-in pairs of distributions.
 	KLMethods []algorithms.KLMethod
+	// QuietKL is klrace.Options.Quiet.
+	QuietKL bool
 	Budget
 	// Seed is the first seed.
 	Seed uint64

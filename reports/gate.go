@@ -39,7 +39,7 @@ func Gate(v gate.Verdict, detail bool) Page {
 
 func findingCells(f gate.Finding) []string {
 	value := func(v dist.Number) string {
-		if f.Metric == gate.RMSError || !v.Finite() {
+		if f.Metric == gate.AbsError || !v.Finite() {
 			return short(v)
 		}
 		return fmt.Sprintf("%.6f", v)
@@ -71,7 +71,7 @@ func sensitivity(findings []gate.Finding) []string {
 	for _, sampled := range []bool{false, true} {
 		var weakest *gate.Finding
 		for i, f := range findings {
-			if f.Sampled == sampled && (f.Metric == gate.KL || f.Metric == gate.ELBO) && f.Detectable.Known() && (weakest == nil || f.Detectable > weakest.Detectable) {
+			if f.Sampled == sampled && f.Metric != gate.MarginalError && f.Detectable.Known() && (weakest == nil || f.Detectable > weakest.Detectable) {
 				weakest = &findings[i]
 			}
 		}

@@ -53,7 +53,7 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 			cases, sources = append(cases, c), append(sources, name)
 		}
 		if len(part.KLMethods) > len(whole.KLMethods) {
-			whole.KLMethods = part.KLMethods
+			whole.KLMethods, whole.QuietKL = part.KLMethods, part.QuietKL
 		}
 	}
 	if problemFiles == 0 && !reflect.ValueOf(options).IsZero() {
@@ -120,18 +120,19 @@ func named(name string) (bench.Suite, error) {
 		}
 		suite = Suite{lines: []string{name}}
 	}
-	result := bench.Suite{Name: name}
+	result := bench.Suite{Name: name, QuietKL: suite.quietKL}
 	for _, method := range catalog.KLMethods() {
 		if suite.kl == "all" || slices.Contains(strings.Fields(suite.kl), method.Name) {
 			result.KLMethods = append(result.KLMethods, method)
 		}
 	}
 	for _, m := range suite.members() {
-		field, err := bench.Lookup(m.field...)
+		problem := m.problem.New()
+		field, err := bench.Lookup(m.names(problem)...)
 		if err != nil {
 			return result, err
 		}
-		result.Cases = append(result.Cases, bench.Case{Problem: m.problem.New(), Series: m.problem.series, Entrants: field})
+		result.Cases = append(result.Cases, bench.Case{Problem: problem, Series: m.problem.series, Entrants: field})
 	}
 	return result, nil
 }

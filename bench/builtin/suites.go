@@ -3,16 +3,21 @@ package builtin
 import (
 	"slices"
 	"strings"
+
+	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/model"
 )
 
 // Suite is a built-in suite.
 type Suite struct {
 	Name, Summary string
 	// lines each hold a problem's name, or a prefix and *, and then its field of algorithms.
-	// A line with no algorithms races all that apply.
+	// A line with no algorithms races all that apply, and so does one whose field starts with *;
+	// the names after that give some of them options.
 	lines []string
 	// kl names the KL methods that race, or is "all".
-	kl string
+	kl      string
+	quietKL bool
 }
 
 // Suites lists the built-in suites.
@@ -54,10 +59,12 @@ func Suites() []Suite {
 			"grid-20x20 cavi auto", "grid-300x300", "mixture-100k", "lda-2k", "logistic-10k", "spike-slab-5k",
 		}},
 		{Name: "kl", Summary: "the KL methods against known divergences, by dimension and sample size", kl: "all"},
-		{Name: "gate", Summary: "every algorithm and every family once or more; the default of the gate", kl: "all", lines: []string{
+		// A sampled row must be quiet enough to show a loss of 0.05 nats, which `vibench gate calibrate`
+		// checks. Hence dadvi's draws; svi's batch is small because one of all the data draws nothing.
+		{Name: "gate", Summary: "every algorithm and every family once or more; the default of the gate", kl: "all", quietKL: true, lines: []string{
 			"grid-j0.5", "dense-j1 cavi auto", "constraints", "trap-saddle cavi auto",
-			"gaussian-r0.6", "regression cavi cavi-factorized auto svi", "mixture", "lda cavi auto",
-			"logistic", "poisson cavi auto", "probit cavi auto", "robust cavi auto",
+			"gaussian-r0.6 * dadvi:draws=1000", "regression cavi cavi-factorized auto svi:batch=16", "mixture * svi:batch=8", "lda cavi auto",
+			"logistic * dadvi:draws=1000", "poisson cavi auto", "probit cavi auto", "robust cavi auto",
 			"normal-sigma cavi auto", "trap-large-units auto",
 			"spike-slab-r0.95 cavi cavi-multistart auto", "eight-schools* cavi auto", "funnel cavi auto", "banana cavi auto freeform",
 		}},
@@ -68,6 +75,21 @@ func Suites() []Suite {
 type member struct {
 	problem Problem
 	field   []string
+}
+
+// names is the field with its * spelt out.
+func (m member) names(p model.Problem) []string {
+	if len(m.field) == 0 || m.field[0] != "*" {
+		return m.field
+	}
+	var names []string
+	for _, e := range bench.DefaultField(p) {
+		if i := slices.IndexFunc(m.field, func(name string) bool { return strings.HasPrefix(name, e.Name+":") }); i >= 0 {
+			e.Name = m.field[i]
+		}
+		names = append(names, e.Name)
+	}
+	return names
 }
 
 func (s Suite) members() []member {

@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -43,7 +44,7 @@ const (
 	KL            Metric = "kl"
 	ELBO          Metric = "elbo"           // where log Z is unknown or only estimated
 	MarginalError Metric = "marginal_error" // for a method with no q
-	RMSError      Metric = "rms_error"      // for a KL method
+	AbsError      Metric = "abs_error"      // for a KL method
 )
 
 // Row is one algorithm on one problem, with one value a seed.
@@ -91,21 +92,43 @@ func entries(results *record.Results) []entry {
 		}
 	}
 	for i, run := range results.KL {
-		if run.Peer {
-			continue
+		if !run.Peer {
+			list = append(list, klEntry(&results.KL[i]))
 		}
-		e := entry{kl: &results.KL[i], sampled: run.Repeats > 1, Row: Row{
-			Problem: "kl:" + run.Pair, Algorithm: run.Method, Status: run.Status, Metric: RMSError, Values: []dist.Number{run.RMSError},
-		}}
-		if run.Samples > 0 {
-			e.Algorithm += ":samples=" + strconv.Itoa(run.Samples)
-		}
-		if !run.Status.Finished() || !run.RMSError.Finite() {
-			e.fault = fmt.Sprintf("%s with an error of %v %s", run.Status, run.RMSError, run.Message)
-		}
-		list = append(list, e)
 	}
 	return list
+}
+
+// KLRow names the row of a KL method's run.
+func KLRow(run *record.KLRun) (problem, algorithm string) {
+	if run.Samples > 0 {
+		return "kl:" + run.Pair, run.Method + ":samples=" + strconv.Itoa(run.Samples)
+	}
+	return "kl:" + run.Pair, run.Method
+}
+
+func klEntry(run *record.KLRun) entry {
+	e := entry{kl: run, sampled: run.Repeats > 1, Row: Row{Status: run.Status, Metric: AbsError}}
+	e.Problem, e.Algorithm = KLRow(run)
+	for _, miss := range run.Errors {
+		e.Values = append(e.Values, dist.Number(math.Abs(miss)))
+	}
+	if !run.Status.Finished() || !mean(e.Values).Finite() {
+		e.fault = fmt.Sprintf("%s with an error of %v %s", run.Status, mean(e.Values), run.Message)
+	}
+	return e
+}
+
+// floor is the change in a value that rounding and stopping rules may account for. A KL method
+// is held to a share of the true KL, which may be tiny.
+func (e entry) floor() float64 {
+	if e.kl != nil {
+		return Tolerance * cmp.Or(math.Abs(float64(e.kl.Truth)), 1)
+	}
+	if len(e.runs) > 0 && e.runs[0].ELBO.Finite() {
+		return Tolerance + relativeTolerance*math.Abs(float64(e.runs[0].ELBO))
+	}
+	return Tolerance
 }
 
 var severity = []record.Status{record.Converged, record.OutOfBudget, record.Skipped, record.Diverged, record.Failed}
@@ -140,7 +163,7 @@ func fitEntry(row record.Row) entry {
 func metricOf(row record.Row) Metric {
 	first, truth := row.Runs[0], row.Problem.Truth
 	switch {
-	case first.ELBO.Known() && truth != nil && truth.Error <= tolerance:
+	case first.ELBO.Known() && truth != nil && truth.Error <= Tolerance:
 		return KL
 	case first.ELBO.Known():
 		return ELBO
@@ -157,7 +180,7 @@ func (e entry) accepted() Row {
 	row.Values = nil
 	if e.Metric != "" {
 		for _, value := range e.Values {
-			row.Values = append(row.Values, dist.Number(round(float64(value), e.Metric)))
+			row.Values = append(row.Values, dist.Number(round(float64(value), e.floor())))
 		}
 	}
 	if e.Metric == KL || e.Metric == ELBO {
@@ -190,12 +213,10 @@ func (e entry) work(targets []float64) []float64 {
 	return work
 }
 
-func round(value float64, metric Metric) float64 {
-	format, digits := byte('f'), 8
-	if metric == RMSError {
-		format, digits = 'e', 3
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, format, digits, 64), 64)
+// round keeps two decimal places more than the floor has.
+func round(value, floor float64) float64 {
+	digits := max(0, 2-int(math.Round(math.Log10(floor))))
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'f', digits, 64), 64)
 	return rounded + 0
 }
 
@@ -229,13 +250,13 @@ func (b *Baseline) validate() error {
 			cause = "it stands twice"
 		case !finished && row.Status != record.Skipped:
 			cause = fmt.Sprintf("status %q cannot be accepted", row.Status)
-		case !slices.Contains([]Metric{"", KL, ELBO, MarginalError, RMSError}, row.Metric):
+		case !slices.Contains([]Metric{"", KL, ELBO, MarginalError, AbsError}, row.Metric):
 			cause = fmt.Sprintf("there is no metric %q", row.Metric)
 		case slices.ContainsFunc(row.Values, func(v dist.Number) bool { return !v.Finite() }):
 			cause = "a value is not finite"
 		case finished && row.Metric != "" && len(row.Values) == 0:
 			cause = "it has no values"
-		case finished && row.Metric != RMSError && (len(row.Work) == 0 || row.Metric != "" && len(row.Work) != len(row.Values)):
+		case finished && row.Metric != AbsError && (len(row.Work) == 0 || row.Metric != "" && len(row.Work) != len(row.Values)):
 			cause = "it needs one figure of work a seed"
 		}
 		if cause != "" {

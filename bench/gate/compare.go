@@ -101,7 +101,9 @@ func Compare(b *Baseline, results *record.Results) (Verdict, error) {
 func (b *Baseline) compare(current []entry) Verdict {
 	tests := 0
 	for _, e := range current {
-		if e.sampled {
+		if e.sampled && e.kl != nil {
+			tests++
+		} else if e.sampled {
 			tests += 2 // accuracy and work
 		}
 	}
@@ -146,38 +148,49 @@ func compareRow(was Row, known bool, e entry, level float64) Finding {
 		f.Outcome, f.Reason = Improved, "no longer skipped"
 	case was.Metric != e.Metric:
 		f.Outcome, f.Reason = Regressed, fmt.Sprintf("it was judged by %q and now can only be by %q", was.Metric, e.Metric)
-	case e.kl != nil:
-		f.weigh(klMethodChange(float64(f.Was), e.kl, level), "the error")
+	case e.Metric != "" && len(was.Values) != len(e.Values):
+		f.Outcome, f.Reason = Regressed, fmt.Sprintf("it had %d seeds and now has %d", len(was.Values), len(e.Values))
 	default:
-		f.weighRun(was, e, level)
+		test := exactly
+		if e.sampled {
+			test = pairedAt(level)
+		}
+		if e.Metric != "" {
+			f.weighAccuracy(was, e, test)
+		}
+		if e.kl == nil {
+			f.weighWork(was, e, test)
+		}
 	}
 	return f
 }
 
-func (f *Finding) weighRun(was Row, e entry, level float64) {
-	test := exactly
-	if e.sampled {
-		test = pairedAt(level)
-	}
-	if e.Metric != "" {
-		losses := make([]float64, len(e.Values))
-		for s := range losses {
-			if losses[s] = float64(e.Values[s] - was.Values[s]); e.Metric == ELBO {
-				losses[s] = -losses[s]
-			}
+var subjects = map[Metric]string{KL: "KL", ELBO: "the ELBO", MarginalError: "the marginal error", AbsError: "the error"}
+
+func (f *Finding) weighAccuracy(was Row, e entry, test test) {
+	losses := make([]float64, len(e.Values))
+	for s := range losses {
+		if losses[s] = float64(e.Values[s] - was.Values[s]); e.Metric == ELBO {
+			losses[s] = -losses[s]
 		}
-		scale := 0.0
-		if elbo := e.runs[0].ELBO; elbo.Finite() {
-			scale = math.Abs(float64(elbo))
-		}
-		f.weigh(test(losses, tolerance+relativeTolerance*scale), map[Metric]string{KL: "KL", ELBO: "the ELBO", MarginalError: "the marginal error"}[e.Metric])
 	}
+	c := test(losses, e.floor())
+	f.Outcome, f.Detectable = c.outcome, dist.Number(c.detectable)
+	switch c.outcome {
+	case Regressed:
+		f.Reason = fmt.Sprintf("%s is worse by %.3g", subjects[e.Metric], c.size)
+	case Improved:
+		f.Reason = fmt.Sprintf("%s is better by %.3g", subjects[e.Metric], -c.size)
+	}
+}
+
+func (f *Finding) weighWork(was Row, e entry, test test) {
 	// Work is compared with 1 added, so that a tiny count is not a large ratio.
 	ratios := e.work(was.Targets)
 	for s := range ratios {
 		ratios[s] = math.Log((ratios[s] + 1) / (was.Work[s] + 1))
 	}
-	switch work := test(ratios, math.Log(workTolerance)); {
+	switch work := test(ratios, math.Log(WorkTolerance)); {
 	case f.Outcome == Regressed:
 	case work.outcome == Regressed:
 		f.Outcome, f.Reason = Regressed, fmt.Sprintf("it takes %.2f times the work to reach the target", math.Exp(work.size))
@@ -188,16 +201,6 @@ func (f *Finding) weighRun(was Row, e entry, level float64) {
 		f.Outcome, f.Reason = Improved, fmt.Sprintf("it takes %.2f times the work to reach the target", math.Exp(work.size))
 	case !e.sampled && was.Status != e.Status:
 		f.Outcome, f.Reason = Improved, "it now converges"
-	}
-}
-
-func (f *Finding) weigh(c change, subject string) {
-	f.Outcome, f.Detectable = c.outcome, dist.Number(c.detectable)
-	switch c.outcome {
-	case Regressed:
-		f.Reason = fmt.Sprintf("%s is worse by %.3g", subject, c.size)
-	case Improved:
-		f.Reason = fmt.Sprintf("%s is better by %.3g", subject, -c.size)
 	}
 }
 
@@ -224,7 +227,7 @@ func Accept(old *Baseline, results *record.Results) (*Baseline, Verdict, error) 
 		row := e.accepted()
 		// A row that moved only by rounding keeps its line, so that a diff shows real changes.
 		if was := rows[e.key()]; verdict.Findings[i].Outcome == Unchanged && slices.Equal(was.Work, row.Work) &&
-			slices.EqualFunc(was.Values, row.Values, func(a, b dist.Number) bool { return math.Abs(float64(a-b)) <= tolerance }) {
+			slices.EqualFunc(was.Values, row.Values, func(a, b dist.Number) bool { return math.Abs(float64(a-b)) <= e.floor() }) {
 			row = was
 		}
 		b.Rows = append(b.Rows, row)

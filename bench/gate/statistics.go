@@ -7,17 +7,16 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
 )
 
 const (
-	// tolerance, in nats, is well above what a stopping rule or another processor's rounding
+	// Tolerance, in nats, is well above what a stopping rule or another processor's rounding
 	// moves a result by; relativeTolerance is the same for the rounding of a huge ELBO.
-	tolerance         = 1e-6
+	Tolerance         = 1e-6
 	relativeTolerance = 1e-12
-	// workTolerance is the ratio of work that counts as a change.
-	workTolerance = 1.1
+	// WorkTolerance is the ratio of work that counts as a change.
+	WorkTolerance = 1.1
 	// falseAlarmRate is shared out among all sampled rows (Bonferroni). It is half of the 1 in
 	// 100 that is promised, because KL over seeds is not normal.
 	falseAlarmRate = 0.005
@@ -29,6 +28,9 @@ type change struct {
 	outcome          Outcome
 	size, detectable float64
 }
+
+// A test weighs one loss a seed, of which anything up to the floor does not count.
+type test func(losses []float64, floor float64) change
 
 // exactly is for a deterministic method: any one seed past the floor counts.
 func exactly(losses []float64, floor float64) change {
@@ -42,8 +44,9 @@ func exactly(losses []float64, floor float64) change {
 }
 
 // pairedAt returns a one-sided paired t-test, at that level, of whether the mean loss is past
-// the floor. While code uses its random numbers as before, pairing cancels the noise.
-func pairedAt(level float64) func(losses []float64, floor float64) change {
+// the floor. While code uses its random numbers as before, pairing cancels the noise. When
+// it does not, a loss is the difference of two like draws, and so is symmetric however skewed they are.
+func pairedAt(level float64) test {
 	return func(losses []float64, floor float64) change {
 		n := float64(len(losses))
 		if n < 2 {
@@ -85,25 +88,6 @@ func signTest(losses []float64, floor float64) float64 {
 		return 1
 	}
 	return distuv.Binomial{N: moved, P: 0.5}.Survival(worse - 1)
-}
-
-// klMethodChange compares root mean square errors. For a sampled method the ratio of their
-// squares is F-distributed when nothing has changed.
-func klMethodChange(was float64, run *record.KLRun, level float64) change {
-	is, floor, factor := float64(run.RMSError), 0.0, 1.01
-	if run.Truth.Finite() {
-		floor = 1e-7 * math.Abs(float64(run.Truth))
-	}
-	if n := float64(run.Repeats); n > 1 {
-		factor = math.Sqrt(distuv.F{D1: n, D2: n}.Quantile(1 - level))
-	}
-	c := change{Unchanged, is - was, was*(factor-1) + floor}
-	if is > was*factor+floor {
-		c.outcome = Regressed
-	} else if was > is*factor+floor {
-		c.outcome = Improved
-	}
-	return c
 }
 
 // mean is unknown for no values.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -26,9 +27,27 @@ type Options struct {
 	Seed    uint64
 	// Repeats is the number of seeds for a method that draws; zero means 20.
 	Repeats int
+	// Quiet keeps the methods that draw to one large sample size, and to pairs on which their
+	// errors have light tails, so that a gate can tell a small bias from their noise.
+	Quiet bool
 }
 
-var sampleSizes = []int{256, 2048}
+var (
+	sampleSizes = []int{256, 2048}
+	quietSizes  = []int{32768}
+	quietPairs  = []string{"normal-1d", "mixture-4d", "far-mode-1d"}
+)
+
+// sizes lists the sample sizes at which a method that draws races on the pair.
+func (o Options) sizes(p pair) []int {
+	switch {
+	case o.Quiet && slices.Contains(quietPairs, p.name):
+		return quietSizes
+	case !o.Quiet && p.sampled:
+		return sampleSizes
+	}
+	return nil
+}
 
 // Run gives a record for each pair, each method that serves it and, if the method draws, each
 // sample size. A method that fails or panics gets a failed record; only ctx ends the race.
@@ -56,14 +75,14 @@ func race(ctx context.Context, pair pair, method algorithms.KLMethod, o Options)
 	first, err := estimate(ctx, pair, method, algorithms.KLSettings{Seed: o.Seed, Samples: sampleSizes[0]})
 	draws := first.Kind == dist.StandardError || method.Accuracy == algorithms.Unbiased
 	switch {
-	case errors.Is(err, algorithms.ErrUnsupported) || draws && !pair.sampled:
+	case errors.Is(err, algorithms.ErrUnsupported):
 		return nil
 	case !draws:
 		return []record.KLRun{measure(ctx, pair, method, algorithms.KLSettings{Seed: o.Seed}, 1)}
 	}
-	records := make([]record.KLRun, len(sampleSizes))
-	for i, samples := range sampleSizes {
-		records[i] = measure(ctx, pair, method, algorithms.KLSettings{Seed: o.Seed, Samples: samples}, cmp.Or(o.Repeats, 20))
+	var records []record.KLRun
+	for _, samples := range o.sizes(pair) {
+		records = append(records, measure(ctx, pair, method, algorithms.KLSettings{Seed: o.Seed, Samples: samples}, cmp.Or(o.Repeats, 20)))
 	}
 	return records
 }
@@ -97,7 +116,7 @@ func measure(ctx context.Context, pair pair, method algorithms.KLMethod, s algor
 			covered++
 		}
 	}
-	r.Seconds = time.Since(start).Seconds() / float64(repeats)
+	r.Errors, r.Seconds = misses, time.Since(start).Seconds()/float64(repeats)
 	bias, spread := stat.PopMeanStdDev(misses, nil)
 	r.Bias, r.Spread, r.RMSError = dist.Number(bias), dist.Number(spread), dist.Number(math.Hypot(bias, spread))
 	if s.Samples > 0 {

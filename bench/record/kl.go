@@ -17,8 +17,9 @@ type KLRun struct {
 	Status  Status      `json:"status"`
 	Message string      `json:"message,omitempty"`
 	Truth   dist.Number `json:"truth"`
-	// Bias, Spread and RMSError are the mean, the standard deviation and the root mean square
-	// of the estimate less the truth.
+	// Errors holds each repeat's estimate less the truth. Bias, Spread and RMSError are their
+	// mean, standard deviation and root mean square.
+	Errors   []float64   `json:"errors,omitempty"`
 	Bias     dist.Number `json:"bias"`
 	Spread   dist.Number `json:"spread"`
 	RMSError dist.Number `json:"rms_error"`
