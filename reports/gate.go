@@ -6,20 +6,23 @@ import (
 	"strings"
 
 	"github.com/vibench/vibench/bench/gate"
+	"github.com/vibench/vibench/bench/timegate"
 	"github.com/vibench/vibench/dist"
 )
 
 // Gate is the report of a gate: the rows that changed, and how small a loss it could have seen.
 // With detail it lists the unchanged rows too.
 func Gate(v gate.Verdict, detail bool) Page {
-	s := Section{Title: "Gate failed", Subtitle: outcomes(v.Findings)}
+	s := Section{Title: "Gate failed"}
 	if v.Updated {
 		s.Title = "Baseline updated"
 	} else if v.Passed {
 		s.Title = "Gate passed"
 	}
 	t := Table{Headers: []string{"problem", "algorithm", "metric", ">baseline", ">now", ">detectable", ">work", "outcome"}}
+	var all []gate.Outcome
 	for _, f := range v.Findings {
+		all = append(all, f.Outcome)
 		if detail || f.Outcome != gate.Unchanged && (f.Outcome != gate.New || !v.Updated) {
 			t.Rows = append(t.Rows, findingCells(f))
 		}
@@ -30,7 +33,7 @@ func Gate(v gate.Verdict, detail bool) Page {
 	if len(t.Rows) > 0 {
 		s.Tables = []Table{t}
 	}
-	s.Facts = sensitivity(v.Findings)
+	s.Subtitle, s.Facts = outcomes(all), sensitivity(v.Findings)
 	if v.Passed && !v.Updated && slices.ContainsFunc(v.Findings, func(f gate.Finding) bool { return f.Outcome != gate.Unchanged }) {
 		s.Verdict = "Take the improved and the new rows into the baseline with --update."
 	}
@@ -51,18 +54,18 @@ func findingCells(f gate.Finding) []string {
 	return []string{f.Problem, f.Algorithm, string(f.Metric), value(f.Was), value(f.Is), short(f.Detectable), work, string(f.Outcome)}
 }
 
-func outcomes(findings []gate.Finding) string {
+func outcomes(all []gate.Outcome) string {
 	counts := make(map[gate.Outcome]int)
-	for _, f := range findings {
-		counts[f.Outcome]++
+	for _, outcome := range all {
+		counts[outcome]++
 	}
 	var parts []string
-	for _, outcome := range []gate.Outcome{gate.Regressed, gate.Broken, gate.Missing, gate.Improved, gate.New, gate.Unchanged} {
+	for _, outcome := range []gate.Outcome{gate.Regressed, gate.Broken, gate.Missing, timegate.Inconclusive, gate.Improved, gate.New, gate.Unchanged} {
 		if counts[outcome] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 	}
-	return plural(len(findings), "row") + ": " + strings.Join(parts, ", ")
+	return strings.TrimSuffix(plural(len(all), "row")+": "+strings.Join(parts, ", "), ": ")
 }
 
 // sensitivity names the least sensitive row of each kind, since that is what the gate can promise.

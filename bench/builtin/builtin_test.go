@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/vibench/vibench/algorithms/catalog"
@@ -51,7 +52,8 @@ func TestTheGateCoversEveryAlgorithmAndFamily(t *testing.T) {
 	for _, c := range suite.Cases {
 		covered[c.Problem.Family()] = true
 		for _, e := range suite.Field(c) {
-			covered[e.Name] = true
+			name, _, _ := strings.Cut(e.Name, ":")
+			covered[name] = true
 		}
 	}
 	wanted := model.Families()

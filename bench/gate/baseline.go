@@ -99,17 +99,11 @@ func entries(results *record.Results) []entry {
 	return list
 }
 
-// KLRow names the row of a KL method's run.
-func KLRow(run *record.KLRun) (problem, algorithm string) {
-	if run.Samples > 0 {
-		return "kl:" + run.Pair, run.Method + ":samples=" + strconv.Itoa(run.Samples)
-	}
-	return "kl:" + run.Pair, run.Method
-}
-
 func klEntry(run *record.KLRun) entry {
-	e := entry{kl: run, sampled: run.Repeats > 1, Row: Row{Status: run.Status, Metric: AbsError}}
-	e.Problem, e.Algorithm = KLRow(run)
+	e := entry{kl: run, sampled: run.Repeats > 1, Row: Row{Problem: "kl:" + run.Pair, Algorithm: run.Method, Status: run.Status, Metric: AbsError}}
+	if run.Samples > 0 {
+		e.Algorithm += ":samples=" + strconv.Itoa(run.Samples)
+	}
 	for _, miss := range run.Errors {
 		e.Values = append(e.Values, dist.Number(math.Abs(miss)))
 	}

@@ -34,8 +34,8 @@ type Options struct {
 
 var (
 	sampleSizes = []int{256, 2048}
-	quietSizes  = []int{32768}
-	quietPairs  = []string{"normal-1d", "mixture-4d", "far-mode-1d"}
+	quietSizes  = []int{16384}
+	quietPairs  = []string{"normal-1d", "mixture-1d", "far-mode-1d"}
 )
 
 // sizes lists the sample sizes at which a method that draws races on the pair.

@@ -24,7 +24,8 @@ func gateCommand() *cobra.Command {
 		Use:   "gate [PROBLEM...] --baseline FILE",
 		Short: "Fail if KL, work or status is worse than in a baseline",
 		Long: `The gate compares only what does not depend on the machine. Its arguments are those of report;
-with none, the suite is "gate". A program given by --exec is gated alone, unless --algo names others.`,
+with none, the suite is "gate". A program given by --exec is gated alone, unless --algo names others.
+Time is gated only side by side, by the commands below.`,
 		Example: `  vibench gate grid-j1 logistic --exec "python3 fit.py" --baseline baseline.json --update
   vibench gate grid-j1 logistic --exec "python3 fit.py" --baseline baseline.json`,
 		Args: cobra.ArbitraryArgs,
@@ -34,6 +35,7 @@ with none, the suite is "gate". A program given by --exec is gated alone, unless
 	format := formatFlag(cmd)
 	flags.add(cmd)
 	cmd.MarkFlagsMutuallyExclusive("update", "shard")
+	cmd.AddCommand(gateBenchCommand(), gateProgramsCommand(), gateBuildsCommand(), gateCalibrateCommand())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		defer flags.stop()
 		file, results, err := flags.race(cmd, args)

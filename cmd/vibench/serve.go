@@ -11,7 +11,9 @@ import (
 	"github.com/vibench/vibench/algorithms/external"
 	"github.com/vibench/vibench/algorithms/kl"
 	"github.com/vibench/vibench/bench"
+	"github.com/vibench/vibench/bench/calibrate"
 	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/bench/timegate"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
 )
@@ -28,7 +30,8 @@ builds of vibench, or to see what your own program should reply.`,
 	}
 	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
 	complete(cmd, "algo", algorithmNames())
-	noSteps := cmd.Flags().Bool("no-steps", false, "send only the end of each fit")
+	timing := cmd.Flags().Bool("timing", false, "send no steps, and time each fit with care, as gate builds does")
+	slowed := cmd.Flags().Bool("slowed", false, "take 20% longer over each fit, to try a time gate on")
 	cmd.Flags().Var(&format{name: "json", choices: []string{"json"}}, "format", "output: json")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		entrants, err := bench.Lookup(*name)
@@ -38,8 +41,11 @@ builds of vibench, or to see what your own program should reply.`,
 		if len(entrants) != 1 || entrants[0].Oracle() {
 			return errors.New("--algo: serve runs one algorithm, and not the oracle")
 		}
+		if *slowed {
+			entrants[0] = calibrate.Slowed(entrants[0])
+		}
 		server := external.Server{
-			Algorithm: entrants[0].Algorithm, Fit: served{entrants[0], *noSteps}.fit,
+			Algorithm: entrants[0].Algorithm, Fit: served{entrants[0], *timing}.fit,
 			KL: algorithms.KLMethod{Claims: []algorithms.Claim{algorithms.Precise}, Compute: kl.Divergence},
 		}
 		server.Algorithm.Name = "served-" + server.Algorithm.Name
@@ -50,8 +56,8 @@ builds of vibench, or to see what your own program should reply.`,
 
 // served is an algorithm behind the protocol.
 type served struct {
-	entrant bench.Entrant
-	noSteps bool
+	bench.Entrant
+	timing bool
 }
 
 // fit has no timeout: that is for whoever asked.
@@ -60,11 +66,12 @@ func (e served) fit(ctx context.Context, p model.Problem, s algorithms.Settings,
 	if s.Tolerance == 0 {
 		budget.Tolerance = bench.NoTolerance
 	}
-	observer := relay{step: step}
-	if e.noSteps {
-		observer.next = math.MaxInt
+	var outcome bench.Outcome
+	if e.timing {
+		outcome = timegate.Measure(func() bench.Outcome { return bench.Drive(ctx, p, e.Entrant, s.Seed, budget, nil) })
+	} else {
+		outcome = bench.Drive(ctx, p, e.Entrant, s.Seed, budget, &relay{step: step})
 	}
-	outcome := bench.Drive(ctx, p, e.entrant, s.Seed, budget, &observer)
 	return stateOf(outcome), outcome.Err
 }
 
