@@ -38,7 +38,7 @@ func length(v float64) float64 {
 // reach is the length of the axis. A bar many times the median is cut short, not left to
 // flatten the rest.
 func (b Bars) reach() float64 {
-	const outlier, least = 10, 1e-3
+	const outlier, least = 15, 1e-3
 	var totals []float64
 	for _, bar := range b.Bars {
 		if total := length(bar.Pale) + length(bar.Solid); total > least && total < largest {
@@ -49,7 +49,11 @@ func (b Bars) reach() float64 {
 		return least
 	}
 	slices.Sort(totals)
-	return min(totals[len(totals)-1], outlier*totals[len(totals)/2])
+	kept, _ := slices.BinarySearch(totals, outlier*totals[len(totals)/2])
+	if kept == len(totals) {
+		return totals[kept-1]
+	}
+	return 1.5 * totals[kept-1]
 }
 
 // SVG is empty if there are no bars.

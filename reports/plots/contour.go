@@ -41,20 +41,39 @@ func (s Surface) level(share float64) float64 {
 	return math.NaN()
 }
 
-// contours is marching squares. A ring of nodes below every level surrounds the grid, so that
-// each path closes and can be filled, which plotter.Contour's cannot.
+// node numbers the grid together with a ring around it, whose nodes lie on the grid's border
+// and below every level.
+func (s Surface) node(k int) (at Point, height float64) {
+	i, j := k/(len(s.Y)+2)-1, k%(len(s.Y)+2)-1
+	nearI, nearJ := max(0, min(i, len(s.X)-1)), max(0, min(j, len(s.Y)-1))
+	if height = math.Inf(-1); i == nearI && j == nearJ {
+		height = s.LogDensity[i*len(s.Y)+j]
+	}
+	return Point{s.X[nearI], s.Y[nearJ]}, height
+}
+
+// crossing is where the level lies between two neighbours. A log density is nearly quadratic, so
+// it follows the parabola through them and the node behind, where there is one.
+func (s Surface) crossing(inner, outer int, level float64) Point {
+	a, high := s.node(inner)
+	b, low := s.node(outer)
+	c, behind := s.node(2*inner - outer)
+	back := (c.X - a.X + c.Y - a.Y) / (b.X - a.X + b.Y - a.Y)
+	bend := ((behind-high)/back - (low - high)) / (back - 1)
+	slope, fall := low-high-bend, high-level
+	t := 2 * fall / (math.Sqrt(slope*slope-4*bend*fall) - slope)
+	if !(t > 0 && t <= 1) {
+		t = fall / (high - low)
+	}
+	return Point{a.X + t*(b.X-a.X), a.Y + t*(b.Y-a.Y)}
+}
+
+// contours is marching squares. The ring closes each path, so that it can be filled, which
+// plotter.Contour's cannot.
 func (s Surface) contours(level float64) [][]Point {
 	rows := len(s.Y) + 2
-	node := func(k int) (at Point, height float64) {
-		i, j := k/rows-1, k%rows-1
-		nearI, nearJ := max(0, min(i, len(s.X)-1)), max(0, min(j, len(s.Y)-1))
-		if height = math.Inf(-1); i == nearI && j == nearJ {
-			height = s.LogDensity[i*len(s.Y)+j]
-		}
-		return Point{s.X[nearI], s.Y[nearJ]}, height
-	}
 	inside := func(k int) bool {
-		_, height := node(k)
+		_, height := s.node(k)
 		return height >= level
 	}
 	// An edge that the contour crosses is named by its two nodes, the inner one first.
@@ -79,10 +98,7 @@ func (s Surface) contours(level float64) [][]Point {
 	for _, e := range slices.SortedFunc(maps.Keys(next), func(a, b edge) int { return slices.Compare(a[:], b[:]) }) {
 		var path []Point
 		for after, ok := next[e]; ok; after, ok = next[e] {
-			a, high := node(e[0])
-			b, low := node(e[1])
-			t := (high - level) / (high - low)
-			path = append(path, Point{a.X + t*(b.X-a.X), a.Y + t*(b.Y-a.Y)})
+			path = append(path, s.crossing(e[0], e[1], level))
 			delete(next, e)
 			e = after
 		}
