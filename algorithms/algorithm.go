@@ -80,8 +80,8 @@ type Settings struct {
 	Options map[string]float64
 }
 
-// Run is an algorithm at work on one problem. It may also be an ELBOReporter, a SelfTimed
-// or an io.Closer.
+// Run is an algorithm at work on one problem. It may also be an ELBOReporter, a SelfTimed,
+// an Explainer or an io.Closer.
 type Run interface {
 	// Step takes one iteration.
 	Step(context.Context) (Progress, error)
@@ -113,6 +113,11 @@ type SelfTimed interface {
 	// Elapsed gives the solving time up to the current q, and the start-up and compilation
 	// time that came before it.
 	Elapsed() (solving, startup time.Duration)
+}
+
+// Explainer is a run that can add to an error found in its q, as with a program's stderr.
+type Explainer interface {
+	Explain(error) error
 }
 
 // Claim is a promise that a law can test.

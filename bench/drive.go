@@ -146,7 +146,11 @@ func (d *driver) pauseToObserve() error {
 	if d.observer == nil {
 		return nil
 	}
-	return d.observer.Observe(d.Outcome)
+	err := d.observer.Observe(d.Outcome)
+	if explainer, ok := d.run.(algorithms.Explainer); ok && err != nil {
+		return explainer.Explain(err)
+	}
+	return err
 }
 
 // recoverAs, when deferred, turns a panic in code on trial into an error.

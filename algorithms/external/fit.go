@@ -39,6 +39,7 @@ func (p *Program) fit(ctx context.Context, problem model.Problem, s algorithms.S
 			if run, err = tape.replay(sent, startup); err != nil {
 				return err
 			}
+			run.log = &p.session.process.log
 			return run.checkDimension(problem)
 		},
 	})
@@ -195,6 +196,7 @@ type replay struct {
 	position  int
 	converged bool
 	startup   time.Duration
+	log       *tail
 }
 
 // checkDimension finds the commonest fault in a q while the program's stderr can still be quoted.
@@ -228,6 +230,8 @@ func (r *replay) Step(context.Context) (algorithms.Progress, error) {
 func (r *replay) current() frame { return r.frames[max(0, r.position)] }
 
 func (r *replay) Approximation() dist.Distribution { return r.current().q }
+
+func (r *replay) Explain(err error) error { return r.log.quote(err) }
 
 func (r *replay) ELBO() float64 { return r.current().elbo }
 
