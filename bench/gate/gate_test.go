@@ -176,3 +176,33 @@ func TestDamagedBaselinesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestKLMethodRows(t *testing.T) {
+	race := func(truth float64, errors ...float64) *record.Results {
+		return &record.Results{KL: []record.KLRun{{Pair: "p", Method: "m", Status: record.Converged, Truth: dist.Number(truth), Repeats: len(errors), Errors: errors}}}
+	}
+	source := rng.New(1, rng.Data)
+	noisy := func(bias, wildest float64) *record.Results {
+		errors := []float64{wildest}
+		for len(errors) < SampledSeeds {
+			errors = append(errors, bias+0.01*source.NormFloat64())
+		}
+		return race(1, errors...)
+	}
+	for name, c := range map[string]struct {
+		was, is *record.Results
+		want    Outcome
+	}{
+		"rounding":               {race(1, 0), race(1, 1e-12), Unchanged},
+		"1e-4 on a large error":  {race(1, 0.1), race(1, 0.1001), Regressed},
+		"digits of a tiny KL":    {race(1e-18, 1e-34), race(1e-18, -1e-20), Regressed},
+		"one draw from the tail": {noisy(0, 0), noisy(0, 5), Unchanged},
+		"a bias":                 {noisy(0, 0), noisy(-0.05, -0.05), Regressed},
+		"fewer repeats":          {noisy(0, 0), race(1, 0, 0), Regressed},
+		"no errors":              {race(1, 0), race(1), Broken},
+	} {
+		if verdict, err := Compare(accept(t, c.was), c.is); err != nil || verdict.Findings[0].Outcome != c.want {
+			t.Errorf("%s: got %+v, %v; want %s", name, verdict, err, c.want)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchunit"
 
 	"github.com/vibench/vibench/bench/gate"
 	"github.com/vibench/vibench/dist"
@@ -78,7 +79,8 @@ func (o *output) add(line *benchfmt.Result) {
 		o.order, o.values[b] = append(o.order, b), make(map[string][]float64)
 	}
 	for _, v := range line.Values {
-		o.values[b][v.Unit] = append(o.values[b][v.Unit], v.Value)
+		value, unit := benchunit.Tidy(v.Value, v.Unit) // the reader leaves 0 and Inf in ns/op
+		o.values[b][unit] = append(o.values[b][unit], value)
 	}
 	for _, key := range machineKeys {
 		o.machine[key] = line.GetConfig(key)
