@@ -32,7 +32,7 @@ const (
 func biasLaw() Law {
 	return everyAlgorithm().bind(Law{
 		Name: "near-optimum", Statement: "On an easy problem, a method that has settled does not miss the best q widely and in the same way from every seed.",
-		FalseAlarm: 1e-6, Cases: 24, check: nearOptimum,
+		FalseAlarm: 1e-6, Cases: 36, check: nearOptimum,
 		generate: inTurn(
 			problems(cases.Gentle, "gaussian", "linear_regression", "glm", "gaussian_mixture", "lda"),
 			problems(cases.Factorised, "factor_graph", "ising", "spike_slab"),

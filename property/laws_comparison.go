@@ -25,7 +25,7 @@ func comparisonLaws() []Law {
 		generate: problems(cases.Gentle),
 	}, Law{
 		Name: "constant-shift", Statement: "A constant added to log p* does not make a run converge to a worse q.",
-		FalseAlarm: comparisonAlarm, Cases: 24, generate: problems(cases.Gentle, "factor_graph", "ising", "glm"), check: constantShift,
+		FalseAlarm: comparisonAlarm, Cases: 48, generate: problems(cases.Gentle, "factor_graph", "ising", "glm"), check: constantShift,
 	}, Law{
 		Name: "reworded", Statement: "The result does not depend on the order within a scope or an edge, nor on precision against covariance.",
 		FalseAlarm: comparisonAlarm, Cases: 18, generate: problems(cases.Gentle, "factor_graph", "ising", "gaussian"),
@@ -75,7 +75,7 @@ func honestConvergence(t *trial, c cases.Case) error {
 }
 
 func constantShift(t *trial, c cases.Case) error {
-	const tolerance, gap = 1e-4, 2e-3 // a tolerance relative to the ELBO then stops at once
+	const tolerance, gap = 2e-5, 2e-4 // a tolerance relative to the ELBO then stops at once
 	shifted, r := rewrite.Shifted(c.Problem), request{seed: c.Seed, tolerance: tolerance}
 	t.skipIf(shifted == nil, "no constant can be added to its problems")
 	if !t.fit(shifted, r).converged {

@@ -144,7 +144,8 @@ func (c chooser) choose(name string, index []int, draw func(*rand.Rand) int) int
 
 // between is a whole number from lo, the simplest, to hi.
 func (c chooser) between(name string, lo, hi int, index ...int) int {
-	return min(hi, lo+c.choose(name, index, func(r *rand.Rand) int { return r.Intn(hi - lo + 1) }))
+	choice := c.choose(name, index, func(r *rand.Rand) int { return r.Intn(hi - lo + 1) })
+	return max(lo, min(hi, lo+choice)) // shrinking may have narrowed the range
 }
 
 // chance is true with that probability, and shrinks to false.

@@ -107,7 +107,11 @@ func ising(c chooser, style Style) model.Problem {
 	if style != Gentle && c.chance("strong", 0.2) {
 		strength = 50
 	}
-	for e := range c.between("edges", 0, 6) {
+	fewest := 0
+	if style == Gentle {
+		fewest = 1
+	}
+	for e := range c.between("edges", fewest, 6) {
 		i := c.between("from", 0, n-1, e)
 		edge := model.Edge{I: i, J: (i + c.between("to", 1, n-1, e)) % n, Coupling: c.real("coupling", strength, e)}
 		if edge.Coupling == 0 {

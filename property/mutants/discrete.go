@@ -262,7 +262,7 @@ func (d *discrete) run(s algorithms.Settings) run {
 		converged := d.sweep() <= s.Tolerance || d.fault == convergedAtCap && iterations == s.MaxIterations
 		switch d.fault {
 		case relativeTolerance:
-			converged = converged || math.Abs(d.elbo()-before) <= s.Tolerance*math.Abs(before) && !math.IsInf(before, 0)
+			converged = converged || iterations > 1 && math.Abs(d.elbo()-before) <= s.Tolerance*math.Abs(before) && !math.IsInf(before, 0)
 		case looseTolerance:
 			converged = converged || d.elbo()-before <= 1e-4
 		}

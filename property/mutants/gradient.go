@@ -41,7 +41,7 @@ func gradientAscent(f fault) property.Subject {
 		mean, logSD, z, u, grad := make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n), make([]float64, n)
 		step := func() algorithms.Progress {
 			steps++
-			rate := pick(f == constantStep, 0.02, pick(f == tinyStep, 1e-4, 0.2/math.Sqrt(steps)))
+			rate := pick(f == constantStep, 0.02, pick(f == tinyStep, 1e-4, 0.2/math.Pow(steps, 0.65)))
 			move := func(slope float64) float64 { return max(-longestMove, min(longestMove, rate*slope)) }
 			for i := range z {
 				z[i] = source.NormFloat64()

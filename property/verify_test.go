@@ -1,0 +1,142 @@
+package property_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/gradient"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/property"
+)
+
+func startingWith(start func() error) property.Subject {
+	a := mySpins()
+	a.Start = func(context.Context, model.Problem, algorithms.Settings) (algorithms.Run, error) { return nil, start() }
+	return property.Subject{Name: a.Name, Algorithm: &a}
+}
+
+func TestBreakdownsFailOnce(t *testing.T) {
+	release := make(chan struct{})
+	defer close(release)
+	for want, start := range map[string]func() error{
+		"no licence":       func() error { return errors.New("no licence") },
+		"panic: index":     func() error { panic("index") },
+		"no answer within": func() error { <-release; return nil },
+	} {
+		options := property.Options{}
+		if want == "no answer within" {
+			options.Timeout = time.Millisecond
+		}
+		report, err := property.Verify(t.Context(), []property.Subject{startingWith(start)}, options)
+		if err != nil || report.Passed || !strings.Contains(report.Results[0].Message, want) {
+			t.Fatalf("want a failure that says %q; got %v, %v", want, err, report.Err())
+		}
+		for _, r := range report.Results[1:] {
+			if r.Status != property.Skipped {
+				t.Errorf("%s: %s is %s, want it skipped", want, r.Law, r.Status)
+			}
+		}
+	}
+}
+
+func TestAllSkippedIsAFailure(t *testing.T) {
+	s := startingWith(func() error { return algorithms.Unsupported("not today") })
+	if err := property.TestAlgorithm(*s.Algorithm); err == nil || !strings.Contains(err.Error(), "every law was skipped") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnlistedFamiliesGetAllTheirCases(t *testing.T) {
+	a := mySpins()
+	start := a.Start
+	a.Families, a.Start = nil, func(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
+		if p.Family() != "ising" {
+			return nil, algorithms.ErrUnsupported
+		}
+		return start(ctx, p, s)
+	}
+	report, err := property.Verify(t.Context(), []property.Subject{{Algorithm: &a}}, property.Options{Laws: []string{"monotone"}, Cases: 7})
+	if err != nil || !report.Passed || len(report.Results) != 1 || report.Results[0].Cases != 7 {
+		t.Errorf("got %+v, %v; want 7 cases of one law", report, err)
+	}
+}
+
+func TestAlgorithmsOfCustomModelsAreChecked(t *testing.T) {
+	a := gradient.Laplace()
+	a.Families = []string{"custom"}
+	if err := property.TestAlgorithm(a); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestModelFindsAWrongGradient(t *testing.T) {
+	for sign, wantError := range map[float64]bool{-1: false, 1: true} {
+		err := property.TestModel(&model.Custom{
+			Dimension: 2, LogZ: new(math.Log(2 * math.Pi)),
+			LogDensity: func(u []float64) float64 { return -(u[0]*u[0] + u[1]*u[1]) / 2 },
+			Gradient:   func(u, grad []float64) { grad[0], grad[1] = -u[0], sign*u[1] },
+		})
+		if (err != nil) != wantError {
+			t.Errorf("sign %v: got %v", sign, err)
+		}
+	}
+}
+
+func TestBadArguments(t *testing.T) {
+	a := mySpins()
+	verify := func(options property.Options) error {
+		_, err := property.Verify(t.Context(), []property.Subject{{Algorithm: &a}}, options)
+		return err
+	}
+	replay := func(text string) error {
+		path := filepath.Join(t.TempDir(), "case.json")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, err := property.ReadCounterexample(path)
+		if err == nil {
+			_, err = property.Replay(t.Context(), c, property.Subject{Algorithm: &a}, property.Options{})
+		}
+		return err
+	}
+	for want, err := range map[string]error{
+		"monotone":         verify(property.Options{Laws: []string{"monotnoe"}}),
+		"binds none":       verify(property.Options{Laws: []string{"kl-pinsker"}}),
+		"cases":            verify(property.Options{Cases: -1}),
+		"no Start":         property.TestAlgorithm(algorithms.Algorithm{}),
+		"no Compute":       property.TestKL(algorithms.KLMethod{}),
+		"no log density":   property.TestModel(&model.Ising{}),
+		"needs a LogDens":  property.TestModel(&model.Custom{}),
+		"not a file of":    replay(`{}`),
+		"are not those":    replay(`{"counterexample_format": 1, "law": "monotone"}`),
+		"problem: ":        replay(`{"counterexample_format": 1, "law": "monotone", "problem": {"family": "ising"}}`),
+		"does not bind":    replay(`{"counterexample_format": 1, "law": "gradient"}`),
+		"newer than the 1": replay(`{"counterexample_format": 2}`),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error that says %q", err, want)
+		}
+	}
+}
+
+func TestTheManualListsEveryLaw(t *testing.T) {
+	manual, err := os.ReadFile("../docs/laws.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, law := range property.Laws() {
+		if slices.Contains(names, law.Name) || !strings.Contains(string(manual), "| `"+law.Name+"` |") {
+			t.Errorf("%s stands twice, or has no row in docs/laws.md", law.Name)
+		}
+		names = append(names, law.Name)
+	}
+}
