@@ -20,7 +20,7 @@ type Truth struct {
 	record.Truth
 	Notes       []string    `json:"notes,omitempty"`
 	Variables   []Variable  `json:"variables"`
-	SameCluster [][]float64 `json:"same_cluster,omitempty"`
+	SameCluster [][]float64 `json:"same_cluster,omitzero"`
 }
 
 // Variable is a marginal as JSON has it: probabilities, or moments.

@@ -14,8 +14,11 @@ import (
 func marginalOf(v model.Variable, law dist.Scalar) Marginal {
 	mean, variance := law.Moments()
 	m := Marginal{Variable: v, Mean: mean, SD: math.Sqrt(variance), Law: law}
-	if normal, ok := law.(dist.Normal); ok {
-		m.SD = normal.SD // whose square may be out of range
+	switch law := law.(type) { // The square of a standard deviation may be out of range.
+	case dist.Normal:
+		m.SD = law.SD
+	case dist.Gamma:
+		m.SD = math.Sqrt(law.Shape) / law.Rate
 	}
 	return m
 }

@@ -121,7 +121,7 @@ func bestLattice(g *integrand, goal float64) (*lattice, error) {
 	budget := g.Budget
 	if g.dimension <= maxNested {
 		// Nested rules need about this many points, so more are not worth spending.
-		budget = min(budget, [...]int{2e3, 1e5, 1e7}[g.dimension-1])
+		budget = min(budget, [...]int{2e4, 1e5, 1e7}[g.dimension-1])
 	}
 	g.left = budget
 	best, err := modeLattice(g)
@@ -130,7 +130,9 @@ func bestLattice(g *integrand, goal float64) (*lattice, error) {
 	}
 	candidates, outline := []*lattice{best}, best.frames[0]
 	for _, f := range g.Features {
-		candidates = append(candidates, newLattice(g, []Mode{{Frame: f}}, featureStretch))
+		if !best.scattered() {
+			candidates = append(candidates, newLattice(g, []Mode{{Frame: f}}, featureStretch))
+		}
 	}
 	trial := budget / 16
 	for _, l := range candidates {

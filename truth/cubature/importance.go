@@ -187,18 +187,13 @@ func (g *integrand) draw(source *rand.Rand, mixture []component, count int) (sam
 
 func logProposal(mixture []component, sizes []int, n int, points vec.Matrix) []float64 {
 	d, columns := float64(points.Cols), points.Transposed()
-	total, squares, z := make([]float64, points.Rows), make([]float64, points.Rows), columns.Clone()
+	total, bumps, z := make([]float64, points.Rows), make([]float64, points.Rows), columns.Clone()
 	vec.Fill(total, math.Inf(-1))
 	for k, c := range mixture {
-		for j, center := range c.Center {
-			vec.Shift(z.Row(j), -center, columns.Row(j))
-		}
-		linalg.SolveLowerMatrix(c.Factor, z)
-		vec.ColumnSquares(squares, z, 1/c.df, 0)
-		vec.Log1p(squares, squares)
+		c.logBump(bumps, columns, z, c.df)
 		peak := math.Log(float64(sizes[k])/float64(n)) + special.LogGammaRatio(c.df/2, d/2) - d/2*math.Log(c.df*math.Pi) - linalg.LogDetTriangular(c.Factor)
-		for i, fall := range squares {
-			total[i] = special.LogAddExp(total[i], peak-(c.df+d)/2*fall)
+		for i, bump := range bumps {
+			total[i] = special.LogAddExp(total[i], peak+bump)
 		}
 	}
 	return total

@@ -70,20 +70,35 @@ func modeLattice(g *integrand) (*lattice, error) {
 
 // share is the part of the density that belongs to mode k: its share of a sum of Student-t
 // bumps, whose tails are light enough to leave the other modes alone.
-func (l *lattice) share(k int) func(u []float64) float64 {
+func (l *lattice) share(k int) func(points vec.Matrix, weights []float64) {
 	if len(l.modes) == 1 {
 		return nil
 	}
-	const df = 10
-	z, bumps := make([]float64, l.dimension), make([]float64, len(l.modes))
-	return func(u []float64) float64 {
+	const df, modesAnEvaluation = 10, 4
+	d, most := l.dimension, run*batchTiles
+	columnRoom, zRoom, bumpRoom := make([]float64, d*most), make([]float64, d*most), make([]float64, len(l.modes)*most)
+	return func(points vec.Matrix, weights []float64) {
+		n := points.Rows
+		columns, z, bumps := vec.View(d, n, columnRoom), vec.View(d, n, zRoom), vec.View(len(l.modes), n, bumpRoom)
+		vec.Transpose(columns, points)
 		for i, m := range l.modes {
-			m.whiten(z, u)
-			bumps[i] = m.Height - float64(df+l.dimension)/2*math.Log(1+vec.Dot(z, z)/df)
+			m.logBump(bumps.Row(i), columns, z, df)
+			vec.Shift(bumps.Row(i), m.Height, bumps.Row(i))
 		}
-		vec.Softmax(bumps, bumps)
-		return bumps[k]
+		vec.SoftmaxColumns(bumps)
+		for i, share := range bumps.Row(k) {
+			if weights[i] > 0 { // Elsewhere every bump may have underflowed.
+				weights[i] *= share
+			}
+		}
+		l.left -= n * len(l.modes) / modesAnEvaluation
 	}
+}
+
+// scattered reports whether some mode is so far from the first that one lattice would step over it.
+func (l *lattice) scattered() bool {
+	const far = 30
+	return slices.ContainsFunc(l.modes, func(m Mode) bool { return m.Distance(l.modes[0].Center) > far })
 }
 
 // sweep prepares a rule on the part of mode k.

@@ -44,6 +44,18 @@ func (f Frame) whiten(z, u []float64) {
 	linalg.SolveLower(f.Factor, z)
 }
 
+// logBump fills dst with the log of a Student-t bump of height 1 in this frame, at points that
+// are given as columns. It overwrites z, which has their shape.
+func (f Frame) logBump(dst []float64, columns, z vec.Matrix, df float64) {
+	for j, center := range f.Center {
+		vec.Shift(z.Row(j), -center, columns.Row(j))
+	}
+	linalg.SolveLowerMatrix(f.Factor, z)
+	vec.ColumnSquares(dst, z, 1/df, 0)
+	vec.Log1p(dst, dst)
+	vec.Scale(dst, -(df+float64(z.Rows))/2, dst)
+}
+
 // matched is the frame of a distribution whose z has this mean and covariance.
 func (f Frame) matched(mean []float64, covariance vec.Matrix) (Frame, bool) {
 	root, ok := linalg.NewCholesky(covariance)

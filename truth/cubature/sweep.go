@@ -66,8 +66,8 @@ type sweep struct {
 	frame Frame
 	// logCell is the log of a cell's volume at the centre, less logUnit.
 	logCell float64
-	// share, if not nil, is the part of the density at a point that belongs to this frame.
-	share func(u []float64) float64
+	// share, if not nil, scales the weight of each point to the part that belongs to this frame.
+	share func(points vec.Matrix, weights []float64)
 	// statistics lists those to sum; for a frame that is not triangular there are none.
 	statistics []Statistic
 
@@ -141,6 +141,9 @@ func (s *sweep) flood() error {
 				return err
 			}
 			vec.ExpSum(values[:n], values[:n], s.logCell)
+			if s.share != nil {
+				s.share(vec.View(n, d, points), values[:n])
+			}
 			for i := range tiles {
 				s.add(&tiles[i], points[i*run*d:], values[i*run:])
 			}
@@ -181,9 +184,6 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		}
 		n := s.node(s.along(t, k))
 		w := weights[k] * jacobian * n.jacobian
-		if s.share != nil {
-			w *= s.share(points[k*d : (k+1)*d])
-		}
 		weights[k], mass, first, second = w, mass+w, first+w*n.z, second+w*n.z*n.z
 	}
 	if mass == 0 {
