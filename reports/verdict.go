@@ -114,7 +114,7 @@ func leaderboard(fields [][]summary) Section {
 		}
 	}
 	slices.SortStableFunc(tallies, func(a, b *tally) int {
-		return cmp.Or(b.reached*a.entered-a.reached*b.entered, b.won-a.won, cmp.Compare(median(a.gaps), median(b.gaps)))
+		return cmp.Or(cmp.Compare(b.reliability(), a.reliability()), b.won-a.won, cmp.Compare(median(a.gaps), median(b.gaps)))
 	})
 	table := Table{Headers: []string{"algorithm", ">reached its family's best", ">lowest KL", ">median opt. gap", ">worst", ">time", ">faults"}}
 	for _, t := range tallies {
@@ -129,6 +129,9 @@ func leaderboard(fields [][]summary) Section {
 	}
 	return Section{Title: "Leaderboard", Subtitle: plural(len(fields), "problem"), Tables: []Table{table}}
 }
+
+// reliability is Laplace's rule of succession, so that 24 of 25 ranks above 1 of 1.
+func (t *tally) reliability() float64 { return float64(t.reached+1) / float64(t.entered+2) }
 
 func (t *tally) add(s summary, won, broken bool) {
 	t.entered++
