@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty)
 
-.PHONY: build test race bench report gate baseline lint lint-go lint-python generate release
+.PHONY: build test race bench peers report gate baseline lint lint-go lint-python generate release
 
 build:
 	go build -o bin/ ./cmd/vibench
@@ -16,6 +16,10 @@ race:
 
 bench:
 	go test -run '^$$' -bench . ./bench
+
+# Times vibench against other programs: make peers ARGS="--only lda --seed 1".
+peers:
+	tools/peers/run.sh $(ARGS)
 
 report: build
 	bin/vibench report

@@ -1,0 +1,1 @@
+"""Times vibench against the fastest programs that do the same work."""
