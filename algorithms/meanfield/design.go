@@ -70,7 +70,7 @@ func newResiduals(ctx context.Context, data *model.Design) (*residuals, error) {
 		}
 	}
 	s := &residuals{
-		columns: vec.NewMatrix(p, len(rows)), y: y, squares: make([]float64, p),
+		columns: vec.View(p, len(rows), vec.Long(p*len(rows))), y: y, squares: make([]float64, p),
 		b: make([]float64, p), r: make([]float64, len(rows)), scratch: make([]float64, max(p, len(rows))),
 	}
 	const band = 32

@@ -31,7 +31,7 @@ const isingLean = 0.2
 
 func newIsing(p *model.Ising, source *rand.Rand) *ising {
 	n := len(p.Field)
-	s := &ising{graph: spins.New(p), theta: make([]float64, n), m: make([]float64, n)}
+	s := &ising{graph: spins.New(p), theta: vec.Long(n), m: vec.Long(n)}
 	s.partial = make([]float64, len(s.graph.Batches))
 	// All spins lean one way: independent signs would freeze a ferromagnet into domains.
 	lean := math.Copysign(isingLean, vec.Sum(p.Field))
@@ -59,8 +59,15 @@ func (s *ising) Update(sweep Sweep) (gain float64) {
 		}
 		return gain
 	}
+	plain := !sweep.Simultaneous && sweep.Rate == 1 && sweep.InverseTemperature == 1
 	s.graph.ByColour(func(worker, b int) {
 		batch := s.graph.Batches[b]
+		if plain {
+			var done bool
+			if s.partial[b], done = s.graph.Align(batch, s.theta, s.m, s.scratch[worker]); done {
+				return
+			}
+		}
 		s.graph.Fields(s.scratch[worker][:batch.Len()], batch, seen)
 		s.partial[b] = s.move(batch.Lo, batch.Len(), s.scratch[worker], sweep)
 	})

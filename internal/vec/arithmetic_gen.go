@@ -467,10 +467,10 @@ func addSquares(dst []float64, a float64, x, y []float64) {
 		return
 	}
 	for i := range dst {
-		v0 := x[i]
-		v1 := y[i]
-		v2 := float64(v1 * v1)
-		v3 := math.FMA(v0, v0, v2)
+		v0 := y[i]
+		v1 := float64(v0 * v0)
+		v2 := x[i]
+		v3 := math.FMA(v2, v2, v1)
 		v4 := dst[i]
 		v6 := math.FMA(a, v3, v4)
 		dst[i] = v6

@@ -4,7 +4,8 @@ package vec
 
 import "math"
 
-// Deviance returns Σ (p·log(p/q) − p + q) without cancellation, or a non-finite value if a p/q is out of range.
+// Deviance returns Σ (p·log(p/q) − p + q) without cancellation. The result is NaN unless
+// in each pair p = 0 ≤ q, or both are above 2⁻¹⁰²¹.
 func Deviance(p, q []float64) float64 {
 	q = q[:len(q):len(q)][:len(p)]
 	if hasAssembly && active == pathAVX512 {
@@ -18,56 +19,35 @@ func Deviance(p, q []float64) float64 {
 	for i := range p {
 		v0 := p[i]
 		v1 := q[i]
-		v2 := v0 - v1
-		v3 := v2 / v1
-		v5 := choose(v0 == v1, 0, v3)
-		v7 := fromBits(toBits(v5) & toBits(fromBits(0x7fffffffffffffff)))
-		v9 := v5 + 1
-		v11 := larger(v9, 8.673617379884035e-19)
-		v13 := float64(v11 * 1.8014398509481984e+16)
-		v15 := choose(v11 < 2.2250738585072014e-308, v13, v11)
-		v17 := fromBits(toBits(v15) + toBits(1.303418089031685e-308))
-		v18 := fromBits(toBits(v17) >> 52)
-		v20 := fromBits(toBits(v18) | toBits(6.755399441055744e+15))
-		v24 := choose(v11 < 2.2250738585072014e-308, 6.755399441056821e+15, 6.755399441056767e+15)
-		v25 := v20 - v24
-		v27 := fromBits(toBits(v17) & toBits(2.225073858507201e-308))
-		v29 := fromBits(toBits(v27) + toBits(0.7071067811865476))
-		v31 := v29 - 1
-		v33 := float64(v31 * 0.5)
-		v34 := float64(v33 * v31)
-		v36 := v31 + 2
-		v37 := v31 / v36
-		v38 := float64(v37 * v37)
-		v41 := math.FMA(0.14616585424888623, v38, 0.15331710618210773)
-		v43 := math.FMA(v41, v38, 0.18182889455674947)
-		v45 := math.FMA(v43, v38, 0.22222211130259878)
-		v47 := math.FMA(v45, v38, 0.2857142862600327)
-		v49 := math.FMA(v47, v38, 0.39999999999899444)
-		v51 := math.FMA(v49, v38, 0.666666666666667)
-		v52 := math.FMA(v38, v51, v34)
-		v54 := float64(v25 * 1.9082149292705877e-10)
-		v55 := math.FMA(v37, v52, v54)
-		v56 := v34 - v55
-		v57 := v31 - v56
-		v59 := math.FMA(v25, 0.6931471803691238, v57)
-		v61 := v5 + 1
-		v62 := float64(v59 * v61)
-		v63 := v62 - v5
-		v66 := math.FMA(0.007575757575757576, v5, -0.00909090909090909)
-		v68 := math.FMA(v66, v5, 0.011111111111111112)
-		v70 := math.FMA(v68, v5, -0.013888888888888888)
-		v72 := math.FMA(v70, v5, 0.017857142857142856)
-		v74 := math.FMA(v72, v5, -0.023809523809523808)
-		v76 := math.FMA(v74, v5, 0.03333333333333333)
-		v78 := math.FMA(v76, v5, -0.05)
-		v80 := math.FMA(v78, v5, 0.08333333333333333)
-		v82 := math.FMA(v80, v5, -0.16666666666666666)
-		v84 := math.FMA(v82, v5, 0.5)
-		v85 := float64(v5 * v5)
-		v86 := float64(v84 * v85)
-		v88 := choose(0.0625 < v7, v63, v86)
-		partial[lane(i, inWide)] = math.FMA(v88, v1, partial[lane(i, inWide)])
+		v2 := smaller(v0, v1)
+		v4 := fromBits(toBits(v1) - toBits(fromBits(0x8000000000000000)))
+		v5 := fromBits(toBits(v0) - toBits(v1))
+		v7 := fromBits(toBits(v5) + toBits(-1.1125369292536007e-308))
+		v9 := fromBits(toBits(v7) & toBits(fromBits(0xfff0000000000000)))
+		v10 := fromBits(toBits(v4) + toBits(v9))
+		v11 := v0 - v10
+		v12 := v0 + v10
+		v13 := v11 / v12
+		v14 := float64(v13 * v13)
+		v17 := math.FMA(0.15137730825316933, v14, 0.1528157284825945)
+		v19 := math.FMA(v17, v14, 0.18184697986234472)
+		v21 := math.FMA(v19, v14, 0.2222218112856853)
+		v23 := math.FMA(v21, v14, 0.2857142884986201)
+		v25 := math.FMA(v23, v14, 0.3999999999929388)
+		v27 := math.FMA(v25, v14, 0.6666666666666696)
+		v28 := float64(v13 * v14)
+		v29 := fromBits(toBits(v7) >> 52)
+		v31 := fromBits(toBits(v29) | toBits(6.755399441055744e+15))
+		v33 := v31 - 6.755399441057792e+15
+		v35 := float64(v33 * 0.6931471805599453)
+		v36 := math.FMA(v27, v28, v35)
+		v37 := v1 - v10
+		v38 := math.FMA(v13, v11, v37)
+		v39 := math.FMA(v0, v36, v38)
+		v40 := fromBits(toBits(v0) | toBits(v2))
+		v43 := choose(v40 == 0, v1, fromBits(0x7ff8000000000001))
+		v45 := choose(4.450147717014403e-308 < v2, v39, v43)
+		partial[lane(i, inWide)] = v45 + partial[lane(i, inWide)]
 	}
 	return partial.sum(inWide)
 }

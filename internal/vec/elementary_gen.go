@@ -283,40 +283,40 @@ func DotLog(w, x []float64) float64 {
 	var partial lanes
 	inWide := 0
 	for i := range w {
-		v0 := w[i]
-		v1 := x[i]
-		v3 := float64(v1 * 1.8014398509481984e+16)
-		v5 := choose(v1 < 2.2250738585072014e-308, v3, v1)
-		v7 := fromBits(toBits(v5) + toBits(1.303418089031685e-308))
-		v8 := fromBits(toBits(v7) >> 52)
-		v10 := fromBits(toBits(v8) | toBits(6.755399441055744e+15))
-		v14 := choose(v1 < 2.2250738585072014e-308, 6.755399441056821e+15, 6.755399441056767e+15)
-		v15 := v10 - v14
-		v17 := fromBits(toBits(v7) & toBits(2.225073858507201e-308))
-		v19 := fromBits(toBits(v17) + toBits(0.7071067811865476))
-		v21 := v19 - 1
-		v23 := float64(v21 * 0.5)
-		v24 := float64(v23 * v21)
-		v26 := v21 + 2
-		v27 := v21 / v26
-		v28 := float64(v27 * v27)
-		v31 := math.FMA(0.14616585424888623, v28, 0.15331710618210773)
-		v33 := math.FMA(v31, v28, 0.18182889455674947)
-		v35 := math.FMA(v33, v28, 0.22222211130259878)
-		v37 := math.FMA(v35, v28, 0.2857142862600327)
-		v39 := math.FMA(v37, v28, 0.39999999999899444)
-		v41 := math.FMA(v39, v28, 0.666666666666667)
-		v42 := math.FMA(v28, v41, v24)
-		v44 := float64(v15 * 1.9082149292705877e-10)
-		v45 := math.FMA(v27, v42, v44)
-		v46 := v24 - v45
-		v47 := v21 - v46
-		v49 := math.FMA(v15, 0.6931471803691238, v47)
-		v51 := choose(v1 < fromBits(0x7ff0000000000000), v49, v1)
-		v55 := choose(v1 == 0, fromBits(0xfff0000000000000), fromBits(0x7ff8000000000001))
-		v57 := choose(0 < v1, v51, v55)
-		v60 := choose(v0 == 0, 0, v57)
-		partial[lane(i, inWide)] = math.FMA(v60, v0, partial[lane(i, inWide)])
+		v0 := x[i]
+		v2 := float64(v0 * 1.8014398509481984e+16)
+		v4 := choose(v0 < 2.2250738585072014e-308, v2, v0)
+		v6 := fromBits(toBits(v4) + toBits(1.303418089031685e-308))
+		v7 := fromBits(toBits(v6) >> 52)
+		v9 := fromBits(toBits(v7) | toBits(6.755399441055744e+15))
+		v13 := choose(v0 < 2.2250738585072014e-308, 6.755399441056821e+15, 6.755399441056767e+15)
+		v14 := v9 - v13
+		v16 := fromBits(toBits(v6) & toBits(2.225073858507201e-308))
+		v18 := fromBits(toBits(v16) + toBits(0.7071067811865476))
+		v20 := v18 - 1
+		v22 := float64(v20 * 0.5)
+		v23 := float64(v22 * v20)
+		v25 := v20 + 2
+		v26 := v20 / v25
+		v27 := float64(v26 * v26)
+		v30 := math.FMA(0.14616585424888623, v27, 0.15331710618210773)
+		v32 := math.FMA(v30, v27, 0.18182889455674947)
+		v34 := math.FMA(v32, v27, 0.22222211130259878)
+		v36 := math.FMA(v34, v27, 0.2857142862600327)
+		v38 := math.FMA(v36, v27, 0.39999999999899444)
+		v40 := math.FMA(v38, v27, 0.666666666666667)
+		v41 := math.FMA(v27, v40, v23)
+		v43 := float64(v14 * 1.9082149292705877e-10)
+		v44 := math.FMA(v26, v41, v43)
+		v45 := v23 - v44
+		v46 := v20 - v45
+		v48 := math.FMA(v14, 0.6931471803691238, v46)
+		v50 := choose(v0 < fromBits(0x7ff0000000000000), v48, v0)
+		v54 := choose(v0 == 0, fromBits(0xfff0000000000000), fromBits(0x7ff8000000000001))
+		v56 := choose(0 < v0, v50, v54)
+		v57 := w[i]
+		v60 := choose(v57 == 0, 0, v56)
+		partial[lane(i, inWide)] = math.FMA(v60, v57, partial[lane(i, inWide)])
 	}
 	return partial.sum(inWide)
 }

@@ -42,4 +42,5 @@ var kernels = []kernel{
 	{"Shares", Shares},
 	{"AddTwoProducts", AddTwoProducts},
 	{"SpinKL", SpinKL},
+	{"AlignSpins", AlignSpins},
 }

@@ -18,15 +18,15 @@ func Givens(c, s, r, x []float64) {
 		return
 	}
 	for i := range c {
-		v0 := r[i]
-		v1 := x[i]
-		v2 := float64(v1 * v1)
-		v3 := math.FMA(v0, v0, v2)
+		v0 := x[i]
+		v1 := float64(v0 * v0)
+		v2 := r[i]
+		v3 := math.FMA(v2, v2, v1)
 		v4 := math.Sqrt(v3)
 		v6 := 1 / v4
-		v7 := float64(v0 * v6)
+		v7 := float64(v2 * v6)
 		v10 := choose(v3 < 9.332636185032189e-302, 1, v7)
-		v11 := float64(v1 * v6)
+		v11 := float64(v0 * v6)
 		v14 := choose(v3 < 9.332636185032189e-302, 0, v11)
 		c[i] = v10
 		s[i] = v14
@@ -54,14 +54,14 @@ func Rotate(x, y, c, s []float64) {
 		return
 	}
 	for i := range x {
-		v0 := c[i]
-		v1 := x[i]
-		v2 := s[i]
-		v3 := y[i]
-		v4 := float64(v2 * v3)
-		v5 := math.FMA(v0, v1, v4)
-		v6 := float64(v0 * v3)
-		v7 := float64(v2 * v1)
+		v0 := s[i]
+		v1 := y[i]
+		v2 := float64(v0 * v1)
+		v3 := c[i]
+		v4 := x[i]
+		v5 := math.FMA(v3, v4, v2)
+		v6 := float64(v3 * v1)
+		v7 := float64(v0 * v4)
 		v8 := v6 - v7
 		x[i] = v5
 		y[i] = v8

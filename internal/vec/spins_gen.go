@@ -20,13 +20,13 @@ func AddTwoProducts(dst, base, a, x, b, y []float64) {
 		return
 	}
 	for i := range dst {
-		v0 := b[i]
-		v1 := y[i]
-		v2 := a[i]
-		v3 := x[i]
-		v4 := base[i]
-		v5 := math.FMA(v2, v3, v4)
-		v6 := math.FMA(v0, v1, v5)
+		v0 := a[i]
+		v1 := x[i]
+		v2 := base[i]
+		v3 := math.FMA(v0, v1, v2)
+		v4 := b[i]
+		v5 := y[i]
+		v6 := math.FMA(v4, v5, v3)
 		dst[i] = v6
 	}
 }
@@ -55,47 +55,42 @@ func SpinKL(theta, m, phi, target []float64) float64 {
 		v1 := theta[i]
 		v2 := v0 - v1
 		v4 := fromBits(toBits(v2) & toBits(fromBits(0x7fffffffffffffff)))
-		v5 := m[i]
-		v7 := fromBits(toBits(v5) & toBits(fromBits(0x7fffffffffffffff)))
-		v8 := target[i]
-		v10 := fromBits(toBits(v8) & toBits(fromBits(0x7fffffffffffffff)))
-		v11 := v7 - v10
-		v12 := v7 + v10
-		v14 := v12 + 2
-		v15 := v11 / v14
-		v16 := float64(v15 * v15)
-		v19 := math.FMA(0.06451612903225806, v16, 0.06896551724137931)
-		v21 := math.FMA(v19, v16, 0.07407407407407407)
-		v23 := math.FMA(v21, v16, 0.08)
-		v25 := math.FMA(v23, v16, 0.08695652173913043)
-		v27 := math.FMA(v25, v16, 0.09523809523809523)
-		v29 := math.FMA(v27, v16, 0.10526315789473684)
-		v31 := math.FMA(v29, v16, 0.11764705882352941)
-		v33 := math.FMA(v31, v16, 0.13333333333333333)
-		v35 := math.FMA(v33, v16, 0.15384615384615385)
-		v37 := math.FMA(v35, v16, 0.18181818181818182)
-		v39 := math.FMA(v37, v16, 0.2222222222222222)
-		v41 := math.FMA(v39, v16, 0.2857142857142857)
-		v43 := math.FMA(v41, v16, 0.4)
-		v45 := math.FMA(v43, v16, 0.6666666666666666)
-		v47 := math.FMA(v45, v16, 2)
-		v48 := float64(v15 * v47)
-		v50 := fromBits(toBits(v0) & toBits(fromBits(0x7fffffffffffffff)))
-		v51 := float64(v5 * v0)
-		v52 := v50 - v51
-		v54 := fromBits(toBits(v1) & toBits(fromBits(0x7fffffffffffffff)))
-		v55 := float64(v5 * v1)
-		v56 := v54 - v55
-		v57 := v52 - v56
-		v58 := v48 + v57
-		v59 := v8 - v5
-		v60 := float64(v2 * v59)
-		v61 := float64(v5 * v2)
-		v64 := math.FMA(v61, 0.16666666666666666, 0.5)
-		v65 := float64(v60 * v64)
-		v67 := choose(0.0003 < v4, v58, v65)
-		v69 := fromBits(toBits(v67) & toBits(fromBits(0x7fffffffffffffff)))
-		partial[lane(i, inWide)] = v69 + partial[lane(i, inWide)]
+		v6 := fromBits(toBits(v0) & toBits(fromBits(0x7fffffffffffffff)))
+		v7 := theta[i]
+		v9 := fromBits(toBits(v7) & toBits(fromBits(0x7fffffffffffffff)))
+		v10 := v6 - v9
+		v11 := m[i]
+		v12 := float64(v11 * v2)
+		v13 := v10 - v12
+		v16 := math.FMA(v12, 0.16666666666666666, 0.5)
+		v17 := target[i]
+		v18 := m[i]
+		v19 := v17 - v18
+		v20 := float64(v2 * v19)
+		v21 := float64(v16 * v20)
+		v23 := choose(0.0003 < v4, v13, v21)
+		v24 := m[i]
+		v26 := fromBits(toBits(v24) & toBits(fromBits(0x7fffffffffffffff)))
+		v28 := fromBits(toBits(v17) & toBits(fromBits(0x7fffffffffffffff)))
+		v29 := v26 - v28
+		v30 := v26 + v28
+		v32 := v30 + 2
+		v33 := v29 / v32
+		v36 := choose(0.0003 < v4, v33, 0)
+		v37 := float64(v36 * v36)
+		v40 := math.FMA(0.17780763826113302, v37, 0.09880789048764786)
+		v42 := math.FMA(v40, v37, 0.13591305485579894)
+		v44 := math.FMA(v42, v37, 0.15363676248891633)
+		v46 := math.FMA(v44, v37, 0.1818285980047391)
+		v48 := math.FMA(v46, v37, 0.22222190861346283)
+		v50 := math.FMA(v48, v37, 0.2857142911165716)
+		v52 := math.FMA(v50, v37, 0.399999999952876)
+		v54 := math.FMA(v52, v37, 0.6666666666668257)
+		v56 := math.FMA(v54, v37, 2)
+		v57 := float64(v36 * v56)
+		v58 := v23 + v57
+		v60 := fromBits(toBits(v58) & toBits(fromBits(0x7fffffffffffffff)))
+		partial[lane(i, inWide)] = v60 + partial[lane(i, inWide)]
 	}
 	return partial.sum(inWide)
 }
@@ -105,3 +100,114 @@ func spinKLAVX512(theta, m, phi, target []float64) float64
 
 //go:noescape
 func spinKLAVX2(theta, m, phi, target []float64) float64
+
+// AlignSpins sets θ = base + a·w + b·x + c·y + d·z and m = tanh θ, and returns their
+// SpinKL from before to after. In one pass, the arithmetic hides behind the wait for memory.
+func AlignSpins(theta, m, base, a, w, b, x, c, y, d, z []float64) float64 {
+	m = m[:len(m):len(m)][:len(theta)]
+	base = base[:len(base):len(base)][:len(theta)]
+	a = a[:len(a):len(a)][:len(theta)]
+	w = w[:len(w):len(w)][:len(theta)]
+	b = b[:len(b):len(b)][:len(theta)]
+	x = x[:len(x):len(x)][:len(theta)]
+	c = c[:len(c):len(c)][:len(theta)]
+	y = y[:len(y):len(y)][:len(theta)]
+	d = d[:len(d):len(d)][:len(theta)]
+	z = z[:len(z):len(z)][:len(theta)]
+	if hasAssembly && active == pathAVX512 {
+		return alignSpinsAVX512(theta, m, base, a, w, b, x, c, y, d, z)
+	}
+	if hasAssembly && active == pathAVX2 {
+		return alignSpinsAVX2(theta, m, base, a, w, b, x, c, y, d, z)
+	}
+	var partial lanes
+	inWide := 0
+	for i := range theta {
+		v0 := a[i]
+		v1 := w[i]
+		v2 := base[i]
+		v3 := math.FMA(v0, v1, v2)
+		v4 := b[i]
+		v5 := x[i]
+		v6 := math.FMA(v4, v5, v3)
+		v7 := c[i]
+		v8 := y[i]
+		v9 := math.FMA(v7, v8, v6)
+		v10 := d[i]
+		v11 := z[i]
+		v12 := math.FMA(v10, v11, v9)
+		v13 := v12 + v12
+		v15 := fromBits(toBits(v13) & toBits(fromBits(0x7fffffffffffffff)))
+		v17 := smaller(40, v15)
+		v20 := math.FMA(v17, 1.4426950408889634, 6.755399441055744e+15)
+		v22 := v20 - 6.755399441055744e+15
+		v24 := v22 + 6.755399441056767e+15
+		v25 := fromBits(toBits(v24) << 52)
+		v27 := math.FMA(v22, -0.6931471803691238, v17)
+		v29 := math.FMA(v22, -1.9082149292705877e-10, v27)
+		v30 := float64(v29 * v29)
+		v33 := math.FMA(2.510038549551032e-08, v29, 2.7620088445409746e-07)
+		v35 := math.FMA(v33, v29, 2.7557268459997064e-06)
+		v37 := math.FMA(v35, v29, 2.4801521295954376e-05)
+		v39 := math.FMA(v37, v29, 0.00019841269863053618)
+		v41 := math.FMA(v39, v29, 0.0013888888917213717)
+		v43 := math.FMA(v41, v29, 0.008333333333330062)
+		v45 := math.FMA(v43, v29, 0.04166666666662413)
+		v47 := math.FMA(v45, v29, 0.16666666666666669)
+		v49 := math.FMA(v47, v29, 0.5000000000000001)
+		v50 := math.FMA(v30, v49, v29)
+		v52 := v25 - 1
+		v53 := math.FMA(v25, v50, v52)
+		v55 := v53 + 2
+		v56 := v53 / v55
+		v58 := fromBits(toBits(v12) & toBits(fromBits(0x8000000000000000)))
+		v59 := fromBits(toBits(v56) | toBits(v58))
+		v60 := theta[i]
+		v61 := v12 - v60
+		v63 := fromBits(toBits(v61) & toBits(fromBits(0x7fffffffffffffff)))
+		v65 := fromBits(toBits(v12) & toBits(fromBits(0x7fffffffffffffff)))
+		v66 := theta[i]
+		v68 := fromBits(toBits(v66) & toBits(fromBits(0x7fffffffffffffff)))
+		v69 := v65 - v68
+		v70 := m[i]
+		v71 := float64(v70 * v61)
+		v72 := v69 - v71
+		v75 := math.FMA(v71, 0.16666666666666666, 0.5)
+		v76 := m[i]
+		v77 := v59 - v76
+		v78 := float64(v61 * v77)
+		v79 := float64(v75 * v78)
+		v81 := choose(0.0003 < v63, v72, v79)
+		v82 := m[i]
+		v84 := fromBits(toBits(v82) & toBits(fromBits(0x7fffffffffffffff)))
+		v86 := fromBits(toBits(v59) & toBits(fromBits(0x7fffffffffffffff)))
+		v87 := v84 - v86
+		v88 := v84 + v86
+		v90 := v88 + 2
+		v91 := v87 / v90
+		v94 := choose(0.0003 < v63, v91, 0)
+		v95 := float64(v94 * v94)
+		v98 := math.FMA(0.17780763826113302, v95, 0.09880789048764786)
+		v100 := math.FMA(v98, v95, 0.13591305485579894)
+		v102 := math.FMA(v100, v95, 0.15363676248891633)
+		v104 := math.FMA(v102, v95, 0.1818285980047391)
+		v106 := math.FMA(v104, v95, 0.22222190861346283)
+		v108 := math.FMA(v106, v95, 0.2857142911165716)
+		v110 := math.FMA(v108, v95, 0.399999999952876)
+		v112 := math.FMA(v110, v95, 0.6666666666668257)
+		v114 := math.FMA(v112, v95, 2)
+		v115 := float64(v94 * v114)
+		v116 := v81 + v115
+		v118 := fromBits(toBits(v116) & toBits(fromBits(0x7fffffffffffffff)))
+		theta[i] = v12
+		m[i] = v59
+		partial[lane(i, inWide)] = v118 + partial[lane(i, inWide)]
+	}
+	return partial.sum(inWide)
+}
+
+//go:noescape
+func alignSpinsAVX512(theta, m, base, a, w, b, x, c, y, d, z []float64) float64
+
+//go:noescape
+func alignSpinsAVX2(theta, m, base, a, w, b, x, c, y, d, z []float64) float64

@@ -35,8 +35,9 @@ type Graph struct {
 type Batch struct {
 	Lo, Hi int
 	// In a strip, each spin's neighbours are those of the spin before it plus one, as along a
-	// row of a lattice. Its fields are then sums of products of contiguous vectors, and strip
-	// holds the couplings in that order.
+	// row of a lattice. Its fields are then sums of products of contiguous vectors: near has
+	// the first spin's neighbours, and strip the couplings to each in turn.
+	near  []int32
 	strip []float64
 }
 
@@ -45,7 +46,7 @@ func (b Batch) Len() int { return b.Hi - b.Lo }
 
 // New lays a model out, in time linear in its size.
 func New(p *model.Ising) *Graph {
-	g := &Graph{Bias: make([]float64, len(p.Field))}
+	g := &Graph{Bias: vec.Long(len(p.Field))}
 	bounds := g.renumber(colour(p))
 	for spin, i := range g.Place {
 		g.Bias[i] = p.Field[spin]
@@ -56,6 +57,7 @@ func New(p *model.Ising) *Graph {
 		g.cut(bounds[c], bounds[c+1])
 	}
 	g.colours = append(g.colours, len(g.Batches))
+	g.layStrips()
 	return g
 }
 
@@ -124,7 +126,7 @@ func (g *Graph) link(edges []model.Edge) {
 	g.start = next[:n+1]
 }
 
-// cut divides one colour into strips, and irregular batches of what lies between them.
+// cut divides one colour into long strips, and irregular batches of what lies between them.
 func (g *Graph) cut(lo, hi int) {
 	irregular := func(from, to int) {
 		for ; from < to; from += BatchSize {
@@ -139,7 +141,7 @@ func (g *Graph) cut(lo, hi int) {
 		}
 		if end-lo >= shortestStrip {
 			irregular(done, lo)
-			g.Batches = append(g.Batches, g.newStrip(lo, end))
+			g.Batches = append(g.Batches, Batch{Lo: lo, Hi: end, strip: []float64{}})
 			done = end
 		}
 		lo = end
@@ -161,16 +163,28 @@ func (g *Graph) follows(i int) bool {
 	return true
 }
 
-func (g *Graph) newStrip(lo, hi int) Batch {
-	rows := g.couplings[g.start[lo]:g.start[hi]]
-	n := hi - lo
-	degree, strip := len(rows)/n, make([]float64, len(rows))
-	for k := range degree {
-		for i := range n {
-			strip[k*n+i] = rows[i*degree+k]
+// layStrips stores the strips one after another, so that a sweep reads them as one stream. A lone
+// spin, such as the end of a lattice's row, joins them as a strip of length 1.
+func (g *Graph) layStrips() {
+	isStrip := func(b Batch) bool { return b.strip != nil || b.Len() == 1 }
+	cells, degrees := 0, 0
+	for _, b := range g.Batches {
+		if isStrip(b) {
+			cells, degrees = cells+g.start[b.Hi]-g.start[b.Lo], degrees+g.start[b.Lo+1]-g.start[b.Lo]
 		}
 	}
-	return Batch{Lo: lo, Hi: hi, strip: strip}
+	strips, near := vec.Long(cells), make([]int32, 0, degrees)
+	for at, b := range g.Batches {
+		if !isStrip(b) {
+			continue
+		}
+		first, _ := g.Row(b.Lo)
+		rows, n := g.couplings[g.start[b.Lo]:g.start[b.Hi]], b.Len()
+		near = append(near, first...)
+		b.near, b.strip, strips = near[len(near)-len(first):], strips[:len(rows)], strips[len(rows):]
+		vec.Transpose(vec.View(len(first), n, b.strip), vec.View(n, len(first), rows))
+		g.Batches[at] = b
+	}
 }
 
 // Row gives a spin's neighbours and its couplings to them. A repeated edge appears repeatedly.
@@ -200,8 +214,7 @@ func (g *Graph) Fields(dst []float64, b Batch, m []float64) {
 		}
 		return
 	}
-	n, sum, couplings := len(dst), g.Bias[b.Lo:b.Hi], b.strip
-	near, _ := g.Row(b.Lo)
+	n, sum, near, couplings := len(dst), g.Bias[b.Lo:b.Hi], b.near, b.strip
 	if len(near) < 2 {
 		copy(dst, sum)
 	}
@@ -211,6 +224,22 @@ func (g *Graph) Fields(dst []float64, b Batch, m []float64) {
 	if len(near) == 1 {
 		vec.MulAdd(dst, couplings, m[near[0]:][:n])
 	}
+}
+
+// Align sets θ to the Field and m to tanh θ in one pass, for a strip of spins that have at least
+// four neighbours, and returns Σ KL from the old spins to the new. It declines any other batch.
+func (g *Graph) Align(b Batch, theta, m, scratch []float64) (gain float64, ok bool) {
+	n, rest, base := b.Len(), len(b.near)-4, g.Bias[b.Lo:b.Hi]
+	if rest < 0 {
+		return 0, false
+	}
+	if rest > 0 {
+		base = scratch[:n]
+		g.Fields(base, Batch{b.Lo, b.Hi, b.near[:rest], b.strip}, m)
+	}
+	near, j := b.near[rest:], b.strip[rest*n:]
+	return vec.AlignSpins(theta[b.Lo:b.Hi], m[b.Lo:], base,
+		j, m[near[0]:], j[n:], m[near[1]:], j[2*n:], m[near[2]:], j[3*n:], m[near[3]:]), true
 }
 
 // Tasks bounds the number of threads that ByColour uses.

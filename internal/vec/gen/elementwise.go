@@ -20,6 +20,7 @@ var binaryForms = map[opcode]func(*build.Context, ...operand.Op){
 	opAnd:     (*build.Context).VANDPD,
 	opOr:      (*build.Context).VORPD,
 	opAddBits: (*build.Context).VPADDQ,
+	opSubBits: (*build.Context).VPSUBQ,
 	opLdexp:   (*build.Context).VSCALEFPD,
 }
 
@@ -201,6 +202,9 @@ func (l *loop) step(n *node, args []reg.VecPhysical, result reg.VecPhysical, v i
 	switch n.op {
 	case opLoad:
 		l.load(l.element(n.name, v), result, masked)
+		if n.bits > 0 && !masked && v*l.lanes%narrow == 0 { // once a cache line
+			l.PREFETCHT0(l.element(n.name, v).Offset(int(n.bits)))
+		}
 	case opSqrt:
 		l.VSQRTPD(args[0], result)
 	case opShiftLeft:

@@ -26,6 +26,7 @@ const (
 	opAnd
 	opOr
 	opAddBits
+	opSubBits
 	opShiftLeft
 	opShiftRight
 	opChoose
@@ -37,7 +38,7 @@ type node struct {
 	op       opcode
 	args     []*node
 	name     string   // of a parameter
-	bits     uint64   // of a constant, or the length of a shift
+	bits     uint64   // of a constant, the length of a shift, or the bytes that a load prefetches ahead
 	relation relation // of a choice
 	fallback *node    // the same value without AVX-512
 }
@@ -91,6 +92,7 @@ func smaller(a, b expr) expr { return apply(opMin, a, b) }
 func and(a, b expr) expr     { return apply(opAnd, a, b) }
 func or(a, b expr) expr      { return apply(opOr, a, b) }
 func addBits(a, b expr) expr { return apply(opAddBits, a, b) }
+func subBits(a, b expr) expr { return apply(opSubBits, a, b) }
 
 func shiftLeft(a expr, by uint64) expr {
 	return &node{op: opShiftLeft, args: []*node{lift(a)}, bits: by}
@@ -141,8 +143,8 @@ type program struct {
 	uses  map[*node]int // as an argument or a root
 }
 
-// schedule orders a copy of the graph under roots. Uniform values come just before their use,
-// so that they hold no register for long.
+// schedule orders a copy of the graph under roots. Loads and then uniform values come just before
+// their use, so that they hold no register for long.
 func schedule(roots []*node, avx512 bool) program {
 	p := program{uses: map[*node]int{}}
 	copies := map[*node]*node{}
@@ -154,9 +156,9 @@ func schedule(roots []*node, avx512 bool) program {
 		if copies[n] == nil {
 			c := *n
 			c.args = make([]*node, len(n.args))
-			for _, uniform := range []bool{false, true} {
+			for turn := range 3 {
 				for i, arg := range n.args {
-					if arg.uniform() == uniform {
+					if turn == map[opcode]int{opLoad: 1, opScalar: 2, opConstant: 2}[arg.op] {
 						c.args[i] = visit(arg)
 					}
 				}

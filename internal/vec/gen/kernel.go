@@ -27,6 +27,17 @@ func (v vector) set(e expr) {
 	v.kernel.roots = append(v.kernel.roots, lift(e))
 }
 
+// again loads the element afresh, which is cheaper than keeping it in a register.
+func (v vector) again() expr { return &node{op: opLoad, name: v.load.name} }
+
+// stream says that the vectors are pieces of arrays too long for the cache, which are read in
+// order. The elements that far ahead are then fetched while these are worked on.
+func stream(ahead uint64, vectors ...vector) {
+	for _, v := range vectors {
+		v.load.bits = ahead * floatSize
+	}
+}
+
 // scalar is a float64 parameter.
 type scalar string
 

@@ -22,6 +22,7 @@ var arithmetic = []definition{
 	{"Sqrt(dst, x)", "sets dst = √x.", func(dst, x vector) { dst.set(sqrt(x)) }},
 	{"AxpyDot(y, a, x, z)", "adds a·x to y and returns Σ y·z, in one pass.",
 		func(y vector, a scalar, x, z vector) reduction {
+			stream(1024, z)
 			updated := fma(a, x, y)
 			y.set(updated)
 			return sumOfProducts(updated, z)

@@ -21,6 +21,7 @@ var goForms = map[opcode]string{
 	opAnd:        "fromBits(toBits(%s) & toBits(%s))",
 	opOr:         "fromBits(toBits(%s) | toBits(%s))",
 	opAddBits:    "fromBits(toBits(%s) + toBits(%s))",
+	opSubBits:    "fromBits(toBits(%s) - toBits(%s))",
 	opShiftLeft:  "fromBits(toBits(%s) << %d)",
 	opShiftRight: "fromBits(toBits(%s) >> %d)",
 	opChoose:     "choose(%s %[5]s %[2]s, %s, %s)",
