@@ -74,38 +74,46 @@ func spikeSlab(p, q dist.SpikeSlab) float64 {
 // not be exactly 1: the KL of p/P from q/Q is that sum, less the same expression of P and Q,
 // over P.
 func categorical(p, q []float64) dist.Estimate {
-	const chunk, perTask = 1 << 11, 1 << 16
-	type sums struct{ deviance, total, gap float64 }
-	add := func(lo, hi int) (s sums) {
-		for ; lo < hi; lo += chunk {
-			p, q := p[lo:min(lo+chunk, hi)], q[lo:min(lo+chunk, hi)]
-			s = sums{s.deviance + sumOfDeviances(p, q), s.total + vec.Sum(p), s.gap + vec.SumOfGaps(q, p)}
-		}
-		return s
-	}
-	var all sums
-	if len(p) <= perTask {
-		all = add(0, len(p))
-	} else {
-		tasks := make([]sums, parallel.Chunks(len(p), perTask))
-		parallel.Ranges(len(p), perTask, func(_, task, lo, hi int) { tasks[task] = add(lo, hi) })
-		for _, s := range tasks {
-			all = sums{all.deviance + s.deviance, all.total + s.total, all.gap + s.gap}
-		}
-	}
-	e := rounded(all.deviance)
-	e.Value = max(0, all.deviance-deviance(all.total, all.total+all.gap, all.gap)) / all.total
+	e, _ := checkedCategorical(p, q)
 	return e
 }
 
-func sumOfDeviances(p, q []float64) float64 {
-	sum := vec.Deviance(p, q)
-	if sum-sum == 0 {
-		return sum
+// checkedCategorical also reports whether its sums have shown that p and q are probabilities.
+func checkedCategorical(p, q []float64) (e dist.Estimate, valid bool) {
+	const perTask, nearlyOne = 1 << 16, 1e-9
+	var all masses
+	if len(p) <= perTask {
+		all = massesOf(p, q)
+	} else {
+		tasks := make([]masses, parallel.Chunks(len(p), perTask))
+		parallel.Ranges(len(p), perTask, func(_, task, lo, hi int) { tasks[task] = massesOf(p[lo:hi], q[lo:hi]) })
+		for _, m := range tasks {
+			all = masses{all.deviance + m.deviance, all.total + m.total, all.gap + m.gap, all.irregular || m.irregular}
+		}
 	}
-	sum = 0
-	for k := range p {
-		sum += special.Deviance(p[k], q[k])
+	e = rounded(all.deviance)
+	e.Value = max(0, all.deviance-deviance(all.total, all.total+all.gap, all.gap)) / all.total
+	return e, !all.irregular && math.Abs(all.total-1)+math.Abs(all.gap) < nearlyOne
+}
+
+// masses holds the sums of the deviances, of p, and of q − p. Unless irregular, no element is negative.
+type masses struct {
+	deviance, total, gap float64
+	irregular            bool
+}
+
+func massesOf(p, q []float64) (m masses) {
+	const chunk = 1 << 10 // which stays in the cache for all three sums
+	for lo := 0; lo < len(p); lo += chunk {
+		p, q := p[lo:min(lo+chunk, len(p))], q[lo:min(lo+chunk, len(p))]
+		sum := vec.Deviance(p, q)
+		if sum-sum != 0 {
+			sum, m.irregular = 0, true
+			for k := range p {
+				sum += special.Deviance(p[k], q[k])
+			}
+		}
+		m.deviance, m.total, m.gap = m.deviance+sum, m.total+vec.Sum(p), m.gap+vec.SumOfGaps(q, p)
 	}
-	return sum
+	return m
 }

@@ -4,15 +4,20 @@ import (
 	"math"
 
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
 func mvnormal(p, q dist.MVNormal) dist.Estimate {
-	a, b := covariance(p), covariance(q)
-	z := make([]float64, len(p.Mean))
-	vec.Sub(z, p.Mean, q.Mean)
+	return factorisedNormal(p.Mean, q.Mean, covariance(p), covariance(q))
+}
+
+// factorisedNormal is KL(N(m, A)‖N(n, B)).
+func factorisedNormal(m, n []float64, a, b scatter) dist.Estimate {
+	z := make([]float64, len(m))
+	vec.Sub(z, m, n)
 	linalg.SolveLower(b.lower, z)
 	distance := vec.Dot(z, z)
 	if !(distance <= math.MaxFloat64) {
@@ -26,6 +31,8 @@ type scatter struct {
 	weight float64
 	rows   [][]float64
 	lower  vec.Matrix
+	// definite is set if a factorisation of rows has shown them to be positive definite.
+	definite bool
 	// condition is about the condition number of rows at a unit diagonal. Solving with lower
 	// magnifies rounding by about sensitivity.
 	condition, sensitivity float64
@@ -40,11 +47,20 @@ func covariance(n dist.MVNormal) scatter {
 	return s
 }
 
-// newScatter takes a validated matrix.
+// checkedCovariance factorises the covariance of any n, and reports whether n is valid.
+func checkedCovariance(n dist.MVNormal) (scatter, bool) {
+	if check.First(check.Each("", n.Mean, check.Finite), check.Symmetric("", n.Covariance, len(n.Mean))) != nil {
+		return scatter{}, false
+	}
+	s := newScatter(1, n.Covariance)
+	return s, s.definite
+}
+
+// newScatter takes a symmetric matrix.
 func newScatter(weight float64, rows [][]float64) scatter {
 	const tolerable = 1e3
-	c, _ := linalg.RefinedCholesky(rows, tolerable)
-	s := scatter{weight: weight, rows: rows, lower: c.L}
+	c, ok := linalg.RefinedCholesky(rows, tolerable)
+	s := scatter{weight: weight, rows: rows, lower: c.L, definite: ok}
 	if s.assess(); s.condition <= tolerable {
 		s.sensitivity *= math.Sqrt(s.condition) // the factor has rounding of its own
 	}

@@ -31,7 +31,32 @@ const (
 // nearest-neighbour estimator unless they carry their log density. The result names the least
 // exact method that it needed. Invalid or mismatched arguments give an error.
 func Divergence(ctx context.Context, p, q dist.Distribution, s algorithms.KLSettings) (dist.Estimate, error) {
+	if e, ok := selfChecked(p, q); ok {
+		e.Method = closedForm
+		return guarded("", func(context.Context, dist.Distribution, dist.Distribution, algorithms.KLSettings) (dist.Estimate, error) {
+			return e, nil
+		})(ctx, p, q, s)
+	}
 	return With(ctx, algorithms.KLMethod{Compute: mostExact}, p, q, s)
+}
+
+// selfChecked serves the pairs whose validation would cost as much as their KL, which itself
+// shows that they are valid. It declines wherever that is in doubt.
+func selfChecked(p, q dist.Distribution) (dist.Estimate, bool) {
+	switch p := p.(type) {
+	case dist.Categorical:
+		if q, ok := q.(dist.Categorical); ok && len(p.P) == len(q.P) {
+			return checkedCategorical(p.P, q.P)
+		}
+	case dist.MVNormal:
+		if q, ok := q.(dist.MVNormal); ok && len(p.Mean) == len(q.Mean) && !p.HasFactor() && !q.HasFactor() {
+			a, validP := checkedCovariance(p)
+			if b, validQ := checkedCovariance(q); validP && validQ {
+				return factorisedNormal(p.Mean, q.Mean, a, b), true
+			}
+		}
+	}
+	return dist.Estimate{}, false
 }
 
 // With is KL(p‖q) by the given method, after the checks that Divergence makes.

@@ -29,8 +29,8 @@ func Matrix(path string, rows [][]float64) error {
 	return nil
 }
 
-// PositiveDefinite wants a symmetric positive definite matrix of order n.
-func PositiveDefinite(path string, rows [][]float64, n int) error {
+// Symmetric wants a finite symmetric matrix of order n.
+func Symmetric(path string, rows [][]float64, n int) error {
 	if err := Matrix(path, rows); err != nil {
 		return err
 	}
@@ -43,6 +43,14 @@ func PositiveDefinite(path string, rows [][]float64, n int) error {
 				return Errorf(path, "is not symmetric: [%d][%d] is %v but [%d][%d] is %v", i, j, v, j, i, rows[j][i])
 			}
 		}
+	}
+	return nil
+}
+
+// PositiveDefinite wants a symmetric positive definite matrix of order n.
+func PositiveDefinite(path string, rows [][]float64, n int) error {
+	if err := Symmetric(path, rows, n); err != nil {
+		return err
 	}
 	if _, ok := linalg.RefinedCholesky(rows, 1e8); !ok {
 		return Errorf(path, "is not positive definite")

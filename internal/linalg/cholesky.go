@@ -9,6 +9,9 @@ import (
 // leaf is the order up to which scalar loops beat calls of vector kernels.
 const leaf = 24
 
+// cached is the order up to which a matrix stays in the second-level cache.
+const cached = 256
+
 // Cholesky is a positive definite matrix A = L·Lᵀ, held as its factor.
 type Cholesky struct {
 	L vec.Matrix // lower triangular, with a positive diagonal and zeros above it
@@ -36,6 +39,9 @@ func factorise(a vec.Matrix) bool {
 	if n <= leaf {
 		return factoriseByColumns(a)
 	}
+	if n <= cached {
+		return factoriseByRows(a)
+	}
 	a11, a12, a21, a22 := a.Slice(0, h, 0, h), a.Slice(0, h, h, n), a.Slice(h, n, 0, h), a.Slice(h, n, h, n)
 	if !factorise(a11) {
 		return false
@@ -45,6 +51,44 @@ func factorise(a vec.Matrix) bool {
 	vec.Transpose(a21, a12)
 	vec.Gemm(a22, -1, a21, a12, 1)
 	return factorise(a22)
+}
+
+// factoriseByRows finds U = Lᵀ in the upper triangle, where row i is the vector
+// (A_i − Σ_{k<i} U_ki·U_k)/U_ii. The rows of a band take their sums over all earlier bands together.
+func factoriseByRows(a vec.Matrix) bool {
+	const band = 12
+	n := a.Rows
+	reduce := func(lo, hi, from int) {
+		vec.GemmTN(a.Slice(lo, hi, lo, n), -1, a.Slice(from, lo, lo, hi), a.Slice(from, lo, lo, n), 1)
+	}
+	for lo := 0; lo < n; lo += band {
+		hi := min(lo+band, n)
+		vec.Transpose(a.Slice(lo, hi, hi, n), a.Slice(hi, n, lo, hi))
+		for i := lo; i < hi; i++ {
+			for j := lo; j < i; j++ {
+				a.Set(j, i, a.At(i, j))
+			}
+		}
+		if lo > 0 {
+			reduce(lo, hi, 0)
+		}
+		for i := lo; i < hi; i++ {
+			if i > lo {
+				reduce(i, i+1, lo)
+			}
+			row := a.Row(i)[i:]
+			if !(row[0] > 0) || math.IsInf(row[0], 1) {
+				return false
+			}
+			row[0] = math.Sqrt(row[0])
+			vec.DivBy(row[1:], row[1:], row[0])
+			for j := lo; j < i; j++ {
+				a.Set(i, j, a.At(j, i))
+			}
+		}
+		vec.Transpose(a.Slice(hi, n, lo, hi), a.Slice(lo, hi, hi, n))
+	}
+	return true
 }
 
 // factoriseByColumns goes down each column, whose elements do not wait for one another.
