@@ -123,7 +123,7 @@ def read_q(output: Path) -> Json:
     squares = (u[1:] - u[0]) ** 2
     variances = squares.mean(axis=0)
     if not np.all(np.isfinite(variances) & (variances > 0)):
-        raise ArithmeticError("Stan's draws are not finite, or do not vary")
+        raise ArithmeticError("Stan's q has run off: its draws overflow, underflow or do not vary")
     corrections = np.linalg.lstsq(squares / variances, -2 * columns["log_g__"][1:], rcond=None)[0]
     return vibench.normals(u[0], np.sqrt(variances / corrections))
 
@@ -133,4 +133,5 @@ if __name__ == "__main__":
         for path in sorted(SOURCES.glob("*.stan")):
             executable(path)
     else:
+        cmdstan_path()  # Without CmdStan, fail now and not on every problem.
         vibench.serve("stan", families=dict.fromkeys(DATA, advi), claims=["deterministic"])

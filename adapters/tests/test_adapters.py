@@ -195,3 +195,29 @@ def test_advi_nears_the_optimum(tmp_path: Path, script: str, name: str) -> None:
     for problem in problems:
         assert runs[problem, name]["iterations"] == 5000
         assert runs[problem, name]["optimizer_gap"] < 0.5  # the noise of one draw a step
+
+
+def test_template_keeps_its_claims(tmp_path: Path) -> None:
+    assert vibench("verify", "--exec", command("template.py"), "--failures", tmp_path)["passed"]
+
+
+def test_scipy_keeps_the_laws(tmp_path: Path) -> None:
+    assert vibench("verify", "--exec", command("scipy_adapter.py"), "--failures", tmp_path)["passed"]
+
+
+@pytest.mark.parametrize(
+    ("finding", "script", "claim"),
+    [
+        ("sklearn-bound", "sklearn_adapter.py", "exact_elbo"),
+        ("sklearn-ridge", "sklearn_adapter.py", "monotone"),
+        ("sklearn-stationary", "sklearn_adapter.py", "stationary"),
+        ("sklearn-lda", "sklearn_adapter.py", "monotone"),
+        ("scipy-negative", "scipy_adapter.py", "precise"),
+        pytest.param("stan-runaway", "cmdstan_adapter.py", "deterministic", marks=pytest.mark.heavy),
+        pytest.param("stan-stationary", "cmdstan_adapter.py", "stationary", marks=pytest.mark.heavy),
+    ],
+)
+def test_the_documented_findings_still_stand(tmp_path: Path, finding: str, script: str, claim: str) -> None:
+    file, program = ADAPTERS / "findings" / f"{finding}.json", command(script, "--claim", claim)
+    report = vibench("verify", "--replay", file, "--exec", program, "--failures", tmp_path, status=1)
+    assert report["laws"][0]["counterexample"]["message"][:20] == json.loads(file.read_bytes())["message"][:20]
