@@ -10,13 +10,14 @@ import (
 // kdTree finds nearest neighbours. Gonum's keeps a node and an interface value for each point;
 // this one keeps the points of a leaf side by side, and counts repeated points once.
 type kdTree struct {
-	points vec.Matrix // reordered, so that each node has a run of rows
-	rows   []int32    // where each point was at first
+	points vec.Matrix  // reordered, so that each node has a run of rows
+	axes   [][]float64 // the columns of points, and then zeros up to a multiple of four
+	rows   []int32     // where each point was at first
 	nodes  []kdNode
 }
 
-// kdNode is a leaf of the rows [lo, hi), or it splits an axis: its left child, the next node,
-// has no coordinate above leftMax, and its right child has none below rightMin.
+// kdNode holds the rows [lo, hi). It is a leaf, or it splits an axis: its left child, the next
+// node, has no coordinate above leftMax, and its right child has none below rightMin.
 type kdNode struct {
 	leftMax, rightMin   float64
 	axis, right, lo, hi int32
@@ -30,6 +31,11 @@ const (
 
 const leafSize = 16
 
+// scanSize is the most points for which a vector scan is quicker than going further down.
+const scanSize = 96
+
+var zeros [scanSize]float64
+
 // newKDTree reorders the points in place.
 func newKDTree(points vec.Matrix) *kdTree {
 	t := &kdTree{points: points, rows: make([]int32, points.Rows), nodes: make([]kdNode, 0, points.Rows/4+1)}
@@ -37,6 +43,11 @@ func newKDTree(points vec.Matrix) *kdTree {
 		t.rows[i] = int32(i)
 	}
 	t.build(0, points.Rows)
+	columns := points.Transposed()
+	for j := range columns.Rows {
+		t.axes = append(t.axes, columns.Row(j))
+	}
+	t.axes = append(t.axes, slices.Repeat([][]float64{make([]float64, points.Rows)}, -points.Cols&3)...)
 	return t
 }
 
@@ -55,7 +66,7 @@ func (t *kdTree) build(lo, hi int) {
 	}
 	middle, leftMax, rightMin := t.partition(lo, hi, axis, cut)
 	t.build(lo, middle)
-	t.nodes[self] = kdNode{leftMax: leftMax, rightMin: rightMin, axis: int32(axis), right: int32(len(t.nodes))}
+	t.nodes[self] = kdNode{leftMax: leftMax, rightMin: rightMin, axis: int32(axis), right: int32(len(t.nodes)), lo: int32(lo), hi: int32(hi)}
 	t.build(middle, hi)
 }
 
@@ -144,16 +155,20 @@ type neighbors struct {
 // search is one thread's query.
 type search struct {
 	neighbors
-	row   int // of the query, before the points were reordered
-	tree  *kdTree
-	query []float64
-	gaps  []float64 // the squared distance to the current node's cell along each axis
+	row       int // of the query, before the points were reordered
+	tree      *kdTree
+	query     []float64 // padded with zeros, as the axes are
+	gaps      []float64 // the squared distance to the current node's cell along each axis
+	distances [scanSize]float64
 }
 
-func newSearch(d int) *search { return &search{gaps: make([]float64, d)} }
+func newSearch(d int) *search {
+	return &search{query: make([]float64, (d+3)&^3), gaps: make([]float64, d)}
+}
 
 func (s *search) nearest(tree *kdTree, query []float64) neighbors {
-	s.tree, s.query, s.neighbors = tree, query, neighbors{squared: math.Inf(1)}
+	s.tree, s.neighbors = tree, neighbors{squared: math.Inf(1)}
+	copy(s.query, query)
 	s.visit(0, 0)
 	return s.neighbors
 }
@@ -161,11 +176,11 @@ func (s *search) nearest(tree *kdTree, query []float64) neighbors {
 // visit searches a node whose cell is at the given squared distance, nearer child first.
 func (s *search) visit(at int32, distance float64) {
 	node := &s.tree.nodes[at]
-	switch node.axis {
-	case leaf:
+	switch {
+	case node.hi-node.lo <= scanSize:
 		s.scan(int(node.lo), int(node.hi), 1)
 		return
-	case repeatedLeaf:
+	case node.axis == repeatedLeaf:
 		s.scan(int(node.lo), int(node.lo)+1, int(node.hi-node.lo))
 		return
 	}
@@ -183,25 +198,19 @@ func (s *search) visit(at int32, distance float64) {
 	}
 }
 
-// scan compares distances by their bits, which order as they do, so that the minimum is taken
-// without a branch that the processor would often guess wrong.
+// scan measures the rows [lo, hi), each of which stands for that many copies.
 func (s *search) scan(lo, hi, copies int) {
-	query, best := s.query, math.Float64bits(s.squared)
-	data := s.tree.points.Data[lo*len(query) : hi*len(query)]
-	for ; len(data) >= len(query); data = data[len(query):] {
-		x, y, squared := data[:len(query)], query, 0.0
-		for ; len(x) >= 4 && len(y) >= 4; x, y = x[4:], y[4:] {
-			a, b, c, d := x[0]-y[0], x[1]-y[1], x[2]-y[2], x[3]-y[3]
-			squared += (a*a + b*b) + (c*c + d*d)
-		}
-		for j, v := range x {
-			squared += (v - y[j]) * (v - y[j])
-		}
-		if bits := math.Float64bits(squared); bits == 0 {
-			s.equal += copies
-		} else {
-			best = min(best, bits)
-		}
+	distances, sum, least := s.distances[:hi-lo], zeros[:], 0.0
+	for x, q := s.tree.axes, s.query; len(x) >= 4; x, q, sum = x[4:], q[4:], distances {
+		least = vec.AddDistances(distances, sum, x[0][lo:], x[1][lo:], x[2][lo:], x[3][lo:], q[0], q[1], q[2], q[3])
 	}
-	s.squared = math.Float64frombits(best)
+	if least == 0 {
+		for i, squared := range distances {
+			if squared == 0 {
+				s.equal, distances[i] = s.equal+copies, math.Inf(1)
+			}
+		}
+		least = vec.Min(distances)
+	}
+	s.squared = min(s.squared, least)
 }

@@ -41,7 +41,7 @@ func wantEqual(t *testing.T, what string, got, want mat.Matrix) {
 }
 
 func TestCholesky(t *testing.T) {
-	for _, n := range []int{1, 2, 5, 24, 25, 150} {
+	for _, n := range []int{1, 2, 5, 24, 25, 150, 257} {
 		a := positiveDefinite(n)
 		lower := a.Clone()
 		for i := range n {

@@ -83,3 +83,45 @@ func sumOfGapsAVX512(x, y []float64) float64
 
 //go:noescape
 func sumOfGapsAVX2(x, y []float64) float64
+
+// AddDistances sets dst = base + (w − a)² + (x − b)² + (y − c)² + (z − d)², and returns its least element.
+func AddDistances(dst, base, w, x, y, z []float64, a, b, c, d float64) float64 {
+	base = base[:len(base):len(base)][:len(dst)]
+	w = w[:len(w):len(w)][:len(dst)]
+	x = x[:len(x):len(x)][:len(dst)]
+	y = y[:len(y):len(y)][:len(dst)]
+	z = z[:len(z):len(z)][:len(dst)]
+	if hasAssembly && active == pathAVX512 {
+		return addDistancesAVX512(dst, base, w, x, y, z, a, b, c, d)
+	}
+	if hasAssembly && active == pathAVX2 {
+		return addDistancesAVX2(dst, base, w, x, y, z, a, b, c, d)
+	}
+	var partial lanes
+	Fill(partial[:], fromBits(0x7ff0000000000000))
+	inWide := 0
+	for i := range dst {
+		v0 := z[i]
+		v2 := v0 - d
+		v3 := y[i]
+		v5 := v3 - c
+		v6 := x[i]
+		v8 := v6 - b
+		v9 := w[i]
+		v11 := v9 - a
+		v12 := base[i]
+		v13 := math.FMA(v11, v11, v12)
+		v14 := math.FMA(v8, v8, v13)
+		v15 := math.FMA(v5, v5, v14)
+		v16 := math.FMA(v2, v2, v15)
+		dst[i] = v16
+		partial[lane(i, inWide)] = smaller(v16, partial[lane(i, inWide)])
+	}
+	return partial.min(inWide)
+}
+
+//go:noescape
+func addDistancesAVX512(dst, base, w, x, y, z []float64, a, b, c, d float64) float64
+
+//go:noescape
+func addDistancesAVX2(dst, base, w, x, y, z []float64, a, b, c, d float64) float64

@@ -24,6 +24,7 @@ var kernels = []kernel{
 	{"addSquares", addSquares},
 	{"Deviance", Deviance},
 	{"SumOfGaps", SumOfGaps},
+	{"AddDistances", AddDistances},
 	{"Exp", Exp},
 	{"ExpSum", ExpSum},
 	{"expBelow", expBelow},

@@ -23,6 +23,15 @@ var divergence = []definition{
 		}},
 	{"SumOfGaps(x, y)", "returns Σ (x − y), which keeps its digits where x is near y.",
 		func(x, y vector) reduction { return sum(sub(x, y)) }},
+	{"AddDistances(dst, base, w, x, y, z, a, b, c, d)", "sets dst = base + (w − a)² + (x − b)² + (y − c)² + (z − d)², and returns its least element.",
+		func(dst, base, w, x, y, z vector, a, b, c, d scalar) reduction {
+			var squared expr = base
+			for _, gap := range []expr{sub(w, a), sub(x, b), sub(y, c), sub(z, d)} {
+				squared = fma(gap, gap, squared)
+			}
+			dst.set(squared)
+			return minimum(squared)
+		}},
 }
 
 // nearestMultiple gives an integer k and r = 2ᵏ·q within a factor of 3/2 of p, for positive p and q
