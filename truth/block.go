@@ -155,6 +155,17 @@ func (b *block) logMeanExp(k float64) float64 {
 	return logMeanExp(b.source, k)
 }
 
+// jensenGap is log E eᵘ − E u for a scalar.
+func (b *block) jensenGap() float64 {
+	mean, variance := b.moments()
+	if gamma, ok := b.source.(dist.Gamma); ok && b.natural {
+		return -special.DigammaMinusLog(gamma.Shape)
+	} else if b.normal() {
+		return variance / 2
+	}
+	return b.logMeanExp(1) - mean
+}
+
 // logMeanPower is log E xᵏ for a gamma or a beta.
 func logMeanPower(q dist.Distribution, k float64) float64 {
 	switch q := q.(type) {

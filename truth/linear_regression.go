@@ -168,7 +168,12 @@ func (r *regressionJudge) expected(_ context.Context, q *part, _ Options) (dist.
 	}
 	half, shape, rate := float64(r.n+r.d)/2, r.Prior.Shape, r.Prior.Rate
 	sum.add(half*(q.mean[r.d]-special.Log2Pi), -timesExp(total/2, logTau))
-	sum.add(shape*special.Log(rate), shape*q.mean[r.d], -special.LogGamma(shape), -timesExp(rate, logTau))
+	// The prior of log τ is taken from its peak, since its terms grow with the shape and then cancel.
+	if excess := logTau + special.LogRatio(rate, shape); excess < 1 {
+		sum.add(dist.Gamma{Shape: shape, Rate: shape}.LogProb(1), -shape*(special.Expm1MinusX(excess)+q.scalar(r.d).jensenGap()))
+	} else {
+		sum.add(shape*special.Log(rate), shape*q.mean[r.d], -special.LogGamma(shape), -timesExp(rate, logTau))
+	}
 	return sum.estimate(), nil
 }
 

@@ -117,6 +117,14 @@ func (g *gaussian) ELBO() float64 {
 	return -twiceKL / 2
 }
 
+// hiddenRise is what moving all the means to μ would gain.
+func (g *gaussian) hiddenRise() (rise float64) {
+	for k, offset := range g.offset {
+		rise += offset * (offset + vec.Dot(g.coupling.Row(k), g.offset)) / 2
+	}
+	return rise
+}
+
 func (g *gaussian) location(k int) float64 { return g.mean[k] + g.unit[k]*g.offset[k] }
 
 func (g *gaussian) Approximation() dist.Distribution {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
@@ -106,6 +107,29 @@ func (q *factorized) Update(sweep Sweep) (gain float64) {
 		}
 	}
 	return gain
+}
+
+// hiddenRise is what moving all the means to the least-squares solution would gain. With too many
+// coefficients to solve for, it is 0.
+func (q *factorized) hiddenRise() float64 {
+	const widest = 500
+	p := len(q.fit.b)
+	if p > widest {
+		return 0
+	}
+	r, rows := vec.NewMatrix(p+1, p+1), vec.NewMatrix(len(q.fit.r), p+1)
+	for j, b := range q.fit.b {
+		root := math.Sqrt(q.belief.Precision.At(j))
+		r.Set(j, j, root)
+		r.Set(j, p, root*(q.belief.Mean.At(j)-b))
+	}
+	vec.Transpose(rows.Slice(0, rows.Rows, 0, p), q.fit.columns)
+	for i, residual := range q.fit.r {
+		rows.Set(i, p, residual)
+	}
+	linalg.UpdateQR(r, rows)
+	explained := r.Transposed().Row(p)[:p]
+	return q.mean() * vec.Dot(explained, explained) / 2
 }
 
 func (q *factorized) ELBO() float64 {
