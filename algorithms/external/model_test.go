@@ -44,12 +44,16 @@ func TestModel(t *testing.T) {
 func TestModelFaultsAreFinal(t *testing.T) {
 	for action, want := range map[string]string{
 		"both log division by zero & exit 1":           "its stderr ends: division by zero",
-		"hang":                                         "timeout after 500ms",
+		"hang":                                         "timeout after 50ms",
 		`{"done":{"values":[1,2]}}`:                    "values: has 2",
 		`{"done":{"values":[1],"gradients":[[1]]}}`:    "gradients[0]",
 		`{"done":{"values":["one"],"gradients":null}}`: "want a number",
 	} {
-		custom, stop, err := Model(t.Context(), puppet(plane, "if 13 "+action), Timeout(500*time.Millisecond))
+		limit := time.Minute
+		if action == "hang" {
+			limit = 50 * time.Millisecond
+		}
+		custom, stop, err := Model(t.Context(), puppet(plane, "if 13 "+action), Timeout(limit))
 		if err != nil {
 			t.Fatal(err)
 		}

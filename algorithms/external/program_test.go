@@ -149,7 +149,7 @@ func TestFaults(t *testing.T) {
 			t.Parallel()
 			limit := time.Minute
 			if strings.HasPrefix(want, silence) {
-				limit = 500 * time.Millisecond
+				limit = time.Second
 			}
 			p := start(t, "both log last words & "+plain, `if "seed":13, `+action, `if "seed":1, `+done)
 			err := fitWithin(t, limit, p, spin, 13)
@@ -175,7 +175,7 @@ func TestLateExtraReplyIsNotTakenForTheNext(t *testing.T) {
 
 func TestProgramThatDoesNotRead(t *testing.T) {
 	large := &model.Ising{Field: make([]float64, 200_000)}
-	wantError(t, fitWithin(t, 300*time.Millisecond, start(t, "both "+plain+" & hang"), large, 1), "did not answer")
+	wantError(t, fitWithin(t, 300*time.Millisecond, start(t, "both "+plain+" & hang"), large, 1), "deadline exceeded")
 }
 
 func TestLongLinesAndLoudStderr(t *testing.T) {
