@@ -79,6 +79,9 @@ func (t *trial) divergence(p, q dist.Distribution, settings algorithms.KLSetting
 	})
 	t.skipIf(err != nil && p.Type() != q.Type() && len(t.subject.KL.Types) > 0, "it takes no pair of two types")
 	t.must(err)
+	if kl.Kind == dist.StandardError {
+		t.sampledTypes[[2]string{p.Type(), q.Type()}] = true
+	}
 	if after := [2]string{asJSON(copies[0]), asJSON(copies[1])}; after != given {
 		t.must(fmt.Errorf("after the call p is %s and q is %s; want them as they were given", after[0], after[1]))
 	}
@@ -86,11 +89,11 @@ func (t *trial) divergence(p, q dist.Distribution, settings algorithms.KLSetting
 }
 
 // exactKL is for the laws that a sampled estimate need not obey. Another program shows only by
-// its answer whether it samples.
+// its answers whether it samples, and draws that all agree give an answer with no error.
 func (t *trial) exactKL(p, q dist.Distribution) dist.Estimate {
 	t.skipIf(p == nil || q == nil, "the law does not apply to its types")
 	kl := t.divergence(p, q, algorithms.KLSettings{})
-	t.skipIf(kl.Kind == dist.StandardError, "its answers are sampled")
+	t.skipIf(t.sampledTypes[[2]string{p.Type(), q.Type()}], "its answers are sampled")
 	return kl
 }
 

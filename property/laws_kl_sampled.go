@@ -11,15 +11,16 @@ import (
 	"github.com/vibench/vibench/property/cases"
 )
 
-// sampledLaws use close pairs, on which the log ratio has light tails and a standard error means
-// what it says. They bind by the answer: any that comes with a standard error.
+// sampledLaws use pairs on which q/p has light tails, so that a standard error means what it
+// says. They bind by the answer: any that comes with a standard error.
 func sampledLaws() []Law {
 	samplers := methodsThat("KL answers with a standard error", func(m *algorithms.KLMethod) bool {
 		return m.Accuracy == algorithms.Unbiased || m.Accuracy == algorithms.Exact
 	})
 	return samplers.bind(Law{
 		Name: "kl-unbiased", Statement: "A sampled KL is within a few standard errors of the truth, at any number of draws.",
-		FalseAlarm: 1e-8, Cases: 48, generate: pairs(cases.Gentle), check: unbiased,
+		FalseAlarm: 1e-8, Cases: 80, check: unbiased,
+		generate: inTurn(pairs(cases.Gentle), pairs(cases.Harsh, "categorical", "normal", "gamma", "beta", "laplace")),
 	}, Law{
 		Name: "kl-standard-error", Statement: "The stated standard error is the spread between seeds.",
 		FalseAlarm: 1e-7, Cases: 15, generate: pairs(cases.Gentle), check: standardError,
@@ -37,6 +38,7 @@ func (t *trial) sampledKL(c cases.Case, repeat uint64) dist.Estimate {
 func unbiased(t *trial, c cases.Case) error {
 	const repeats = 10
 	first, want := t.sampledKL(c, 0), t.referenceKL(c)
+	t.skipIf(math.IsInf(want.Value, 0) || want.Value > 0.05 && !covers(c.P, c.Q), "q has mass where p seldom draws")
 	side := math.Copysign(1, first.Value-want.Value)
 	misses := func(kl dist.Estimate, errors float64) bool {
 		return !(side*(kl.Value-want.Value) <= errors*kl.Error+klSlack(want))
@@ -50,6 +52,19 @@ func unbiased(t *trial, c cases.Case) error {
 		}
 	}
 	return fmt.Errorf("got %.6g ± %.2g, want %.6g; %d more seeds miss on the same side", first.Value, first.Error, want.Value, repeats)
+}
+
+// covers reports whether p draws often enough wherever a scalar q has mass.
+func covers(p, q dist.Distribution) bool {
+	const levels, largestLogRatio = 128, 3
+	a, scalar := dist.AsScalar(p)
+	b, _ := dist.AsScalar(q)
+	for k := 0.0; scalar && k <= levels; k++ {
+		if x := b.Quantile(max(1e-6, min(1-1e-6, k/levels))); !(b.LogProb(x)-a.LogProb(x) <= largestLogRatio) {
+			return false
+		}
+	}
+	return true
 }
 
 // standardError allows a factor of 3. With 23 degrees of freedom, χ² is that far out with a

@@ -92,10 +92,12 @@ func sampleOf(states []state, first int) []state {
 func exactELBO(t *trial, c cases.Case) error {
 	const tolerance = 1e-5 // room for another program's quadrature rule or digamma
 	f, r := t.fit(c.Problem, request{seed: c.Seed}), t.referee(c.Problem)
-	if math.IsNaN(f.reported) {
-		plain := t.fit(cases.Plainest(c.Problem.Family()), request{})
-		t.skipIf(math.IsNaN(plain.reported), "it reports no ELBO")
-		return fmt.Errorf("got NaN or no ELBO here, though one for other problems; want %.9g", r.elbo(f.q).Value)
+	if math.IsNaN(f.reported) { // which also stands for no ELBO, and a program need not give one
+		plain, want := t.fit(cases.Plainest(c.Problem.Family()), request{}), r.elbo(f.q).Value
+		if !math.IsNaN(plain.reported) && !math.IsInf(want, 0) {
+			return fmt.Errorf("got NaN or no ELBO here, though one for other problems; want %.9g", want)
+		}
+		t.skipIf(math.IsNaN(f.states[0].reported), "it reports no ELBO")
 	}
 	for _, s := range sampleOf(f.states, 2) {
 		if math.IsNaN(s.reported) {

@@ -28,6 +28,9 @@ type trial struct {
 	fits       map[fitKey]*fit
 	integral   *integral
 
+	// sampledTypes holds the pairs of types for which a KL has come with a standard error.
+	sampledTypes map[[2]string]bool
+
 	// crashed is set once a crash has been reported, and hung once a call has been given up.
 	crashed, hung bool
 	shrinking     time.Duration
@@ -35,7 +38,10 @@ type trial struct {
 
 func newTrial(ctx context.Context, s *Subject, options Options, shared *posteriors) *trial {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	return &trial{ctx: progress.With(ctx, nil), subject: s, options: options, posteriors: shared, fits: map[fitKey]*fit{}}
+	return &trial{
+		ctx: progress.With(ctx, nil), subject: s, options: options, posteriors: shared,
+		fits: map[fitKey]*fit{}, sampledTypes: map[[2]string]bool{},
+	}
 }
 
 // ending is how the check of one case ended.

@@ -47,7 +47,7 @@ func klMutants() []Mutant {
 }
 
 func sampledMutants() []Mutant {
-	return planted{{sumOverDraws, wrongAxis}, {drawsOfQ, swapped}, {errorWithoutRoot, wrongParameter}, {callCountSeed, lostSeed}}.in(sampledKL)
+	return planted{{sumOverDraws, wrongAxis}, {drawsOfQ, swapped}, {argumentsSwapped, swapped}, {errorWithoutRoot, wrongParameter}, {callCountSeed, lostSeed}}.in(sampledKL)
 }
 
 func methodSubject(m algorithms.KLMethod) property.Subject {
@@ -151,7 +151,7 @@ func sampledKL(f fault) property.Subject {
 		Claims: []algorithms.Claim{algorithms.Deterministic},
 		Compute: func(_ context.Context, p, q dist.Distribution, s algorithms.KLSettings) (dist.Estimate, error) {
 			calls++
-			a, b := p.(dist.Scalar), q.(dist.Scalar)
+			a, b := pick(f == argumentsSwapped, q, p).(dist.Scalar), pick(f == argumentsSwapped, p, q).(dist.Scalar)
 			source := rng.New(pick(f == ownSeed, 7, pick(f == callCountSeed, calls, s.Seed)), rng.Fit)
 			ratios := make([]float64, max(s.Samples, 256))
 			for i := range ratios {
