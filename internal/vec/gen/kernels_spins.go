@@ -7,7 +7,7 @@ var spins = []definition{
 		func(theta, m, phi, target vector) reduction { return spinKL(theta, m, phi, target) }},
 	{"AlignSpins(theta, m, base, a, w, b, x, c, y, d, z)", "sets θ = base + a·w + b·x + c·y + d·z and m = tanh θ, and returns their\nSpinKL from before to after. In one pass, the arithmetic hides behind the wait for memory.",
 		func(theta, m, base, a, w, b, x, c, y, d, z vector) reduction {
-			stream(256, base, theta, m)
+			stream(256, base, theta, m, w, x, y, z)
 			stream(2048, a, b, c, d)
 			phi := fma(d, z, fma(c, y, fma(b, x, fma(a, w, base))))
 			target := tanh(phi)
