@@ -37,6 +37,11 @@ def agree(what: str, ours: ArrayLike, theirs: ArrayLike, tolerance: float) -> st
     return f"{what} within {distance:.1g}" if distance else f"{what} equal"
 
 
+def on_clock(clock: str, wall: float, cpu: float) -> float:
+    """Choose a time. A very short call was not interrupted, and in a virtual machine its CPU time may read 0."""
+    return cpu if clock == "cpu" and wall > 2e-3 else wall
+
+
 def encode(value: object) -> str:
     """Write JSON, with arrays as lists."""
     return json.dumps(value, default=lambda array: array.tolist())
@@ -62,7 +67,8 @@ class Vibench:
 
     def seconds(self, op: str, **settings: object) -> float:
         """Time a call."""
-        return float(self.ask({"op": op, **settings})[self.clock])
+        reply = self.ask({"op": op, **settings})
+        return on_clock(self.clock, reply["wall"], reply["cpu"])
 
     def answer(self, op: str, **settings: object) -> Any:  # noqa: ANN401 - it depends on op
         """Get the result of a call."""
@@ -118,7 +124,7 @@ class Trial:
         wall, cpu = time.perf_counter() - wall, cpu_time() - cpu
         if cpu > 1.2 * wall + 0.01:
             raise RowError(f"the peer used several threads: {cpu:.2f} s of CPU in {wall:.2f} s")
-        return cpu if self.clock == "cpu" else wall
+        return on_clock(self.clock, wall, cpu)
 
     def best(self, *runs: Run) -> list[float]:
         """Take turns, and give each run's least time. A quick run is repeated within its turn, so that it is warm."""
