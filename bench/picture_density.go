@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth"
@@ -24,7 +25,7 @@ func curveOf(m truth.Marginal) record.Curve {
 	} else if m.Law != nil {
 		curve = tabulate(m.Law, positive)
 	}
-	if !allFinite(slices.Concat(curve.X, curve.Y, []float64{curve.Center, curve.Scale, 1 / curve.Scale})) {
+	if !special.AllFinite(slices.Concat(curve.X, curve.Y, []float64{curve.Center, curve.Scale, 1 / curve.Scale})) {
 		return record.Curve{}
 	}
 	return curve
@@ -173,7 +174,7 @@ func logDensities(density model.Density, g *record.Grid, first, second record.Cu
 		}
 	}
 	values := make([]float64, len(points))
-	if !allFinite(g.X) || !allFinite(g.Y) || model.Evaluate(density, points, values, nil) != nil {
+	if !special.AllFinite(g.X) || !special.AllFinite(g.Y) || model.Evaluate(density, points, values, nil) != nil {
 		return nil
 	}
 	for i, value := range values {

@@ -114,3 +114,12 @@ func (j productJoint) Rand(source *rand.Rand, dst []float64) {
 		block.Rand(source, dst[j.starts[i]:j.starts[i+1]])
 	}
 }
+
+// NormalProduct is the product of the normals with these means and standard deviations.
+func NormalProduct(mean, sd []float64) Product {
+	factors := make([]Distribution, len(mean))
+	for k := range factors {
+		factors[k] = Normal{Mean: mean[k], SD: sd[k]}
+	}
+	return Product{Factors: factors}
+}

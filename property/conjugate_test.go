@@ -8,7 +8,9 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/svi"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/testkit"
@@ -79,12 +81,12 @@ func conjugateCases() []conjugateCase {
 		{name: "spike_slab/always", problem: selection(10, 3, 1)},
 	}
 	for i := range cases {
-		cases[i].construct = meanfield.New
+		cases[i].construct = cavi.NewCoordinates
 	}
 	for name, shape := range map[string]generate.Predictors{"tall": {Rows: 700, Columns: 4, Correlation: 0.6}, "wide": {Rows: 3, Columns: 7}} {
 		p := generate.LinearRegression(shape, 3)
 		p.Prior.Mean = model.PerCoefficient{0.4}
-		cases = append(cases, conjugateCase{"blocked/" + name, p, meanfield.New}, conjugateCase{"factorized/" + name, p, meanfield.NewFactorized})
+		cases = append(cases, conjugateCase{"blocked/" + name, p, cavi.NewCoordinates}, conjugateCase{"factorized/" + name, p, cavi.NewFactorized})
 	}
 	return cases
 }
@@ -179,7 +181,7 @@ func TestStochasticStepsReachTheBatchOptimum(t *testing.T) {
 	offset.Prior.Precision = model.PerCoefficient{1e-14}
 	for _, p := range []model.Problem{separated, offset, corpusOf(40, 1, 0.3, 0.2)} {
 		settings := algorithms.Settings{Seed: 1, Tolerance: 1e-9, MaxIterations: 3000, Options: map[string]float64{"batch": 16, "forgetting": 0.9}}
-		run, err := meanfield.SVI().Start(t.Context(), p, settings)
+		run, err := svi.SVI().Start(t.Context(), p, settings)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -189,7 +191,7 @@ func TestStochasticStepsReachTheBatchOptimum(t *testing.T) {
 			}
 		}
 		source := rng.New(1, rng.Fit)
-		q, _ := meanfield.New(t.Context(), p, source)
+		q, _ := cavi.NewCoordinates(t.Context(), p, source)
 		runToEnd(t, meanfield.Sequential(q, source, settings), 1000)
 		if gap := q.ELBO() - judgedELBO(t, p, run.Approximation()); !(math.Abs(gap) < 0.01) {
 			t.Errorf("%s: svi ends %v nats below cavi", p.Family(), gap)
@@ -203,7 +205,7 @@ func TestLabelledCoordinatesIgnoreTheThreadCount(t *testing.T) {
 		var results []any
 		for _, threads := range []int{1, 3} {
 			runtime.GOMAXPROCS(threads)
-			q, _ := meanfield.New(t.Context(), p, rng.New(1, rng.Fit))
+			q, _ := cavi.NewCoordinates(t.Context(), p, rng.New(1, rng.Fit))
 			gain := q.Update(meanfield.FullSweep())
 			results = append(results, []any{gain, q.Approximation(), judgedELBO(t, p, q.Approximation())})
 		}
@@ -216,7 +218,7 @@ func TestLabelledCoordinatesIgnoreTheThreadCount(t *testing.T) {
 func TestFlatComponentsReportTheELBOThatTheyState(t *testing.T) {
 	for _, outlier := range []float64{1e6, 1e12} {
 		p := mixtureOf(12, 2, 2, func(p *model.GaussianMixture) { p.X[0] = []float64{outlier, -0.3 * outlier} })
-		q, _ := meanfield.New(t.Context(), p, rng.New(1, rng.Fit))
+		q, _ := cavi.NewCoordinates(t.Context(), p, rng.New(1, rng.Fit))
 		for range 5 {
 			q.Update(meanfield.FullSweep())
 		}
@@ -230,7 +232,7 @@ func TestMixtureFitFollowsTheUnits(t *testing.T) {
 		for _, row := range append(p.X, p.Prior.Mean) {
 			row[1] += offset
 		}
-		q, _ := meanfield.New(t.Context(), p, rng.New(1, rng.Fit))
+		q, _ := cavi.NewCoordinates(t.Context(), p, rng.New(1, rng.Fit))
 		for range 20 {
 			q.Update(meanfield.FullSweep())
 		}
@@ -253,7 +255,7 @@ func autoELBO(t *testing.T, p model.Problem) float64 {
 
 func bestOfRestarts(t *testing.T, p model.Problem, starts int) float64 {
 	source, best := rng.New(2, rng.Fit), math.Inf(-1)
-	q, _ := meanfield.New(t.Context(), p, source)
+	q, _ := cavi.NewCoordinates(t.Context(), p, source)
 	for range starts {
 		runToEnd(t, meanfield.Sequential(q, source, algorithms.Settings{Tolerance: 1e-6}), 300)
 		best = max(best, q.ELBO())

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/vibench/vibench/algorithms/auto"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/freeform"
-	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/testkit"
@@ -37,7 +37,7 @@ func TestWideNormalFactorsAgreeWithTheJudge(t *testing.T) {
 				Design:     model.Design{X: [][]float64{{1, -2}, {1, -0.5}, {1, 0.3}, {1, 4}}, Y: []float64{0, 0, 1, 1}},
 				Likelihood: model.Likelihood{Type: likelihood}, Prior: model.Prior{Type: model.Normal, SD: []float64{sd}},
 			}
-			sweeps, newton := fit.Default(t, meanfield.CAVI(), separated, 1), fit.Default(t, auto.Auto(), separated, 1)
+			sweeps, newton := fit.Default(t, cavi.CAVI(), separated, 1), fit.Default(t, auto.Auto(), separated, 1)
 			what := fmt.Sprint(likelihood, " with prior sd ", sd)
 			testkit.Close(t, what, sweeps.ELBO(), judgedELBO(t, separated, sweeps.Approximation()), 1e-10)
 			testkit.Close(t, what+", auto", newton.ELBO(), sweeps.ELBO(), 1e-9)

@@ -11,7 +11,9 @@ import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
 	"github.com/vibench/vibench/algorithms/bp"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/tree"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/testkit"
@@ -23,8 +25,8 @@ import (
 
 func discreteAscents() []algorithms.Algorithm {
 	return []algorithms.Algorithm{
-		meanfield.CAVI(), meanfield.CAVIRandom(), meanfield.CAVIParallel(), meanfield.CAVIAccelerated(),
-		meanfield.CAVIAnnealed(), meanfield.CAVIMultiStart(), meanfield.Tree(), auto.Auto(),
+		cavi.CAVI(), cavi.Random(), cavi.Parallel(), cavi.Accelerated(),
+		cavi.Annealed(), cavi.MultiStart(), tree.Tree(), auto.Auto(),
 	}
 }
 
@@ -144,7 +146,7 @@ func bestSingleUpdate(t *testing.T, p model.Problem, q dist.Distribution) float6
 func TestDiscreteGainIsTheRiseOfTheELBO(t *testing.T) {
 	for seed := range uint64(200) {
 		p, source := awkwardDiscrete(seed), rng.New(seed, rng.Fit)
-		q, err := meanfield.New(t.Context(), p, source)
+		q, err := cavi.NewCoordinates(t.Context(), p, source)
 		if err != nil {
 			continue // impossible, as the test above checks
 		}
@@ -174,11 +176,11 @@ func TestTreeMethodsAreExactWithoutLoops(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		tree, err := ascend(t, meanfield.Tree(), p, nil)
+		structured, err := ascend(t, tree.Tree(), p, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		testkit.Close(t, fmt.Sprint("tree on problem ", seed), judgedELBO(t, p, tree.Approximation()), posterior.LogZ.Value, 1e-11)
+		testkit.Close(t, fmt.Sprint("tree on problem ", seed), judgedELBO(t, p, structured.Approximation()), posterior.LogZ.Value, 1e-11)
 		checkBeliefs(t, p, posterior, 1e-9)
 	}
 }
@@ -214,12 +216,12 @@ func TestBeliefsAreExactOnWideFactorsAndCloseOnWeakLoops(t *testing.T) {
 func TestTreeIsNeverWorseThanCAVI(t *testing.T) {
 	for seed := range uint64(100) {
 		p := awkwardDiscrete(seed)
-		factorised, err := ascend(t, meanfield.CAVI(), p, nil)
+		factorised, err := ascend(t, cavi.CAVI(), p, nil)
 		if err != nil {
 			continue
 		}
-		tree, _ := ascend(t, meanfield.Tree(), p, nil)
-		if got, floor := judgedELBO(t, p, tree.Approximation()), judgedELBO(t, p, factorised.Approximation()); got < floor-1e-9*(1+math.Abs(floor)) {
+		structured, _ := ascend(t, tree.Tree(), p, nil)
+		if got, floor := judgedELBO(t, p, structured.Approximation()), judgedELBO(t, p, factorised.Approximation()); got < floor-1e-9*(1+math.Abs(floor)) {
 			t.Errorf("problem %d: tree reaches %v, and cavi %v", seed, got, floor)
 		}
 	}
@@ -237,7 +239,7 @@ func TestPublishedGraphsWithZerosGetAGoodELBO(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			run, err := ascend(t, meanfield.CAVI(), p, nil)
+			run, err := ascend(t, cavi.CAVI(), p, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

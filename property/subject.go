@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/catalog"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
@@ -57,8 +58,8 @@ func BuiltIn() []Subject {
 		subjects = append(subjects, Subject{Name: m.Name, KL: &m})
 	}
 	return append(subjects,
-		Subject{Name: "updates", Coordinates: meanfield.New},
-		Subject{Name: "updates-factorized", Coordinates: meanfield.NewFactorized},
+		Subject{Name: "updates", Coordinates: cavi.NewCoordinates},
+		Subject{Name: "updates-factorized", Coordinates: cavi.NewFactorized},
 		Subject{Name: "densities", Density: model.Differentiable.Density},
 		Subject{Name: "judge", Judge: func(p model.Problem) (Judge, error) { return truth.NewJudge(p, truth.Options{}) }},
 	)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/junction"
+	"github.com/vibench/vibench/truth/internal/junction"
 )
 
 // discrete judges the families that are a product of tables: factor_graph and ising.

@@ -9,7 +9,7 @@ import (
 	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/junction"
+	"github.com/vibench/vibench/truth/internal/junction"
 )
 
 // discreteQ is a q that has been matched with a discrete problem's variables.

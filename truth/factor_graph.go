@@ -6,7 +6,7 @@ import (
 
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/junction"
+	"github.com/vibench/vibench/truth/internal/junction"
 )
 
 func newFactorGraph(p *model.FactorGraph) *discrete {

@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/partition"
+	"github.com/vibench/vibench/truth/internal/partition"
 )
 
 // With its parameters integrated out, a component that holds the m points of a set S weighs

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/junction"
+	"github.com/vibench/vibench/truth/internal/junction"
 )
 
 func newIsing(p *model.Ising) *discrete {

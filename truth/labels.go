@@ -11,7 +11,7 @@ import (
 	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/partition"
+	"github.com/vibench/vibench/truth/internal/partition"
 )
 
 // What the mixture and LDA share: each observation has one of K exchangeable labels.

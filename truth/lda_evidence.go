@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/vibench/vibench/internal/special"
-	"github.com/vibench/vibench/truth/partition"
+	"github.com/vibench/vibench/truth/internal/partition"
 )
 
 // With θ and β integrated out, a topic that holds the m tokens of a set S, m_d of them from

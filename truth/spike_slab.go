@@ -13,7 +13,7 @@ import (
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/subsets"
+	"github.com/vibench/vibench/truth/internal/subsets"
 )
 
 // spikeSlabJudge measures each coefficient by length plus a unit atom at 0, so that a q with no

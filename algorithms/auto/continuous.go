@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/internal/family/nonconjugate"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/model"
@@ -17,7 +17,7 @@ import (
 // default start, a Newton step to a step. Where there may be other optima it then tries a random
 // start a step, keeping the best, and ends by polishing that.
 type continuous struct {
-	joint    *meanfield.Joint
+	joint    *nonconjugate.Joint
 	source   *rand.Rand
 	settings algorithms.Settings
 
@@ -37,7 +37,7 @@ const (
 
 func startContinuous(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
 	source := rng.New(s.Seed, rng.Fit)
-	joint, err := meanfield.NewJoint(ctx, p, source)
+	joint, err := nonconjugate.NewJoint(ctx, p, source)
 	if err != nil {
 		return nil, err
 	}

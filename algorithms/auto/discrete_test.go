@@ -6,7 +6,7 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/internal/testkit/fit"
 	"github.com/vibench/vibench/model"
@@ -39,7 +39,7 @@ func TestGlassesMatchAHundredStartsWithLessWork(t *testing.T) {
 		var ours, theirs float64
 		for seed := range uint64(10) {
 			elbo, work := climbed(t, auto.Auto(), draw(seed), nil)
-			best, total := climbed(t, meanfield.CAVIMultiStart(), draw(seed), hundredStarts)
+			best, total := climbed(t, cavi.MultiStart(), draw(seed), hundredStarts)
 			if ours, theirs = ours+work, theirs+total; elbo >= best-1e-6 {
 				wins++
 			}
@@ -59,7 +59,7 @@ func TestIllConditionedGaussianHasNoOptimiserGap(t *testing.T) {
 
 func BenchmarkSpinGlass(b *testing.B) {
 	p := generate.SpinGlass(generate.Grid(20, 20), 1, 0.1, 1)
-	for _, a := range []algorithms.Algorithm{auto.Auto(), meanfield.CAVIMultiStart()} {
+	for _, a := range []algorithms.Algorithm{auto.Auto(), cavi.MultiStart()} {
 		b.Run(a.Name, func(b *testing.B) {
 			var elbo float64
 			for b.Loop() {

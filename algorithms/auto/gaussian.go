@@ -7,7 +7,6 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/internal/fullrank"
-	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/vec"
@@ -110,5 +109,5 @@ func bestForRegression(r *model.LinearRegression, fullRank bool) dist.Distributi
 	for j := range sd {
 		sd[j] = 1 / linalg.Norm(all.Row(j))
 	}
-	return meanfield.NormalProduct(mean, sd)
+	return dist.NormalProduct(mean, sd)
 }

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/internal/family/clusters"
 	"github.com/vibench/vibench/model"
 )
 
@@ -15,7 +15,7 @@ func planLDA(p *model.LDA) plan {
 		if p.Topics == 1 {
 			return nil
 		}
-		q, tokens := r.q.(meanfield.Topics), 0
+		q, tokens := r.q.(clusters.Topics), 0
 		for _, words := range p.Documents {
 			tokens += len(words)
 		}

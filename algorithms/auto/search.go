@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
@@ -35,7 +36,7 @@ type search struct {
 }
 
 func startSearch(ctx context.Context, p model.Problem, s algorithms.Settings, choose plan) (algorithms.Run, error) {
-	return meanfield.Starter(meanfield.New, searching(choose))(ctx, p, s)
+	return meanfield.Starter(cavi.NewCoordinates, searching(choose))(ctx, p, s)
 }
 
 // searching is the schedule that carries out a plan.

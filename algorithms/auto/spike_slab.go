@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/vibench/vibench/algorithms/internal/family/conjugate"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/model"
 )
@@ -13,7 +14,7 @@ import (
 // predictors came first, so jumps drop, swap and add predictors, and refit the means jointly.
 func planSpikeSlab(p *model.SpikeSlab) plan {
 	return func(r *search) []proposal {
-		s := &selecting{search: r, q: r.q.(meanfield.Selection), rivals: map[int][]int{}}
+		s := &selecting{search: r, q: r.q.(conjugate.Selection), rivals: map[int][]int{}}
 		n := p.Coefficients()
 		if inclusion := p.Prior.Inclusion; inclusion == 0 || inclusion == 1 || n == 1 {
 			return []proposal{s.solve(inclusion == 1)}
@@ -28,7 +29,7 @@ func planSpikeSlab(p *model.SpikeSlab) plan {
 // selecting is a search over the submodels of a spike-and-slab regression.
 type selecting struct {
 	*search
-	q meanfield.Selection
+	q conjugate.Selection
 	// rivals holds, for the predictors met so far, those most correlated with each.
 	rivals map[int][]int
 	// The search ends after patience jumps in a row that fail, or when none is left to spare.

@@ -6,9 +6,12 @@ import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/auto"
 	"github.com/vibench/vibench/algorithms/bp"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/freeform"
 	"github.com/vibench/vibench/algorithms/gradient"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/jaakkolajordan"
+	"github.com/vibench/vibench/algorithms/svi"
+	"github.com/vibench/vibench/algorithms/tree"
 )
 
 // Algorithms returns the built-in algorithms, in the order in which they are listed.
@@ -16,17 +19,17 @@ func Algorithms() []algorithms.Algorithm {
 	return []algorithms.Algorithm{
 		// Mean field.
 		auto.Auto(),
-		meanfield.CAVI(),
-		meanfield.CAVIRandom(),
-		meanfield.CAVIParallel(),
-		meanfield.CAVIAccelerated(),
-		meanfield.CAVIAnnealed(),
-		meanfield.CAVIMultiStart(),
-		meanfield.Tree(),
-		meanfield.JaakkolaJordan(),
+		cavi.CAVI(),
+		cavi.Random(),
+		cavi.Parallel(),
+		cavi.Accelerated(),
+		cavi.Annealed(),
+		cavi.MultiStart(),
+		tree.Tree(),
+		jaakkolajordan.JaakkolaJordan(),
 		freeform.Freeform(),
-		meanfield.CAVIFactorized(),
-		meanfield.SVI(),
+		cavi.Factorized(),
+		svi.SVI(),
 
 		// Gradient methods.
 		gradient.ADVI(),

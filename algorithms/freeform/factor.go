@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/internal/newton"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/quad"
 	"github.com/vibench/vibench/internal/special"
@@ -45,7 +44,7 @@ type grid struct {
 // tabulate tabulates the density ∝ exp f, which is thought to lie about centre ± width.
 func tabulate(f func(float64) float64, centre, width float64) (factor, error) {
 	g := &grid{f: f, top: f(centre)}
-	if !newton.Finite(g.top) {
+	if !special.Finite(g.top) {
 		return factor{}, fmt.Errorf("%w: E log p* is %v at the mode of a factor", algorithms.ErrDiverged, g.top)
 	}
 	g.x, g.y = []float64{centre}, []float64{g.top}
@@ -74,7 +73,7 @@ func (g *grid) extend(centre, step float64) bool {
 			return true
 		}
 		y := g.f(x)
-		if !newton.Finite(y) || y < g.top-3*depth {
+		if !special.Finite(y) || y < g.top-3*depth {
 			step /= 3
 			continue
 		}
@@ -97,7 +96,7 @@ func (g *grid) refine() {
 		for i, doubt := range doubtful {
 			if middle := g.x[i]/2 + g.x[i+1]/2; doubt && g.x[i] < middle && middle < g.x[i+1] {
 				value := g.f(middle)
-				if !newton.Finite(value) {
+				if !special.Finite(value) {
 					value = g.top - 3*depth
 				}
 				guess := coarse.table.LogProb(middle)
@@ -181,7 +180,7 @@ func (f factor) gaussRule(n int) quad.Rule {
 		}
 	}
 	var eigen mat.EigenSym
-	if !newton.Finite(mat.Sum(jacobi)) || !eigen.Factorize(jacobi, true) {
+	if !special.Finite(mat.Sum(jacobi)) || !eigen.Factorize(jacobi, true) {
 		return quad.Rule{Nodes: []float64{math.NaN()}, Weights: []float64{1}} // the next update diverges
 	}
 	var vectors mat.Dense

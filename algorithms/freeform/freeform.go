@@ -8,8 +8,8 @@ import (
 	"math"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/internal/cubature"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/internal/family/nonconjugate"
+	"github.com/vibench/vibench/algorithms/internal/pointset"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/quad"
@@ -105,7 +105,7 @@ func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorit
 }
 
 func (r *run) bestNormals(ctx context.Context, p model.Problem, seed uint64) (dist.Distribution, error) {
-	joint, err := meanfield.NewJoint(ctx, p, rng.New(seed, rng.Fit))
+	joint, err := nonconjugate.NewJoint(ctx, p, rng.New(seed, rng.Fit))
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func (r *run) Step(ctx context.Context) (algorithms.Progress, error) {
 
 // target is E log p* over the other factors, as a function of variable k.
 func (r *run) target(ctx context.Context, k int) func(float64) float64 {
-	others := cubature.Tensor(func(j int) quad.Rule {
+	others := pointset.Tensor(func(j int) quad.Rule {
 		if j == k {
 			return quad.Rule{Nodes: []float64{0}, Weights: []float64{1}}
 		}

@@ -8,10 +8,11 @@ import (
 	"gonum.org/v1/gonum/optimize"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/internal/cubature"
 	"github.com/vibench/vibench/algorithms/internal/newton"
+	"github.com/vibench/vibench/algorithms/internal/pointset"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
@@ -40,7 +41,7 @@ func DADVI() algorithms.Algorithm {
 type fixedDraws struct {
 	ctx       context.Context //nolint:containedctx // It is that of the call under way, for newton.Objective.
 	density   model.Density
-	average   *cubature.Average
+	average   *pointset.Average
 	q         *gaussian
 	tolerance float64
 	// method minimises −ELBO. It writes its trials to trial, and best is its last iterate.
@@ -55,7 +56,7 @@ func newFixedDraws(ctx context.Context, density model.Density, draws int, s algo
 	d := density.Dimension()
 	f := &fixedDraws{
 		ctx: ctx, density: density, q: newGaussian(d, false), tolerance: s.Tolerance,
-		average: cubature.Draws(d, draws, rng.New(s.Seed, rng.Fit)).Over(density),
+		average: pointset.Draws(d, draws, rng.New(s.Seed, rng.Fit)).Over(density),
 		method:  optimize.LinesearchMethod{NextDirectioner: &optimize.LBFGS{Store: 15}, Linesearcher: &optimize.Bisection{}},
 		trial:   optimize.Location{X: make([]float64, 2*d), Gradient: make([]float64, 2*d)},
 	}
@@ -99,7 +100,7 @@ func (f *fixedDraws) Metric([]float64) func([]float64) {
 func (f *fixedDraws) evaluateTrial() {
 	f.trial.F = -f.Evaluate(f.trial.X, f.trial.Gradient)
 	vec.Scale(f.trial.Gradient, -1, f.trial.Gradient)
-	if !newton.Finite(f.trial.F + vec.Sum(f.trial.Gradient)) {
+	if !special.Finite(f.trial.F + vec.Sum(f.trial.Gradient)) {
 		f.trial.F = math.Inf(1)
 	}
 }
@@ -146,7 +147,7 @@ func (f *fixedDraws) Step(ctx context.Context) (algorithms.Progress, error) {
 		copy(f.trial.X, solver.X)
 		f.trial.F = -solver.Value
 		vec.Scale(f.trial.Gradient, -1, solver.Grad)
-		if err == nil && newton.Finite(solver.Value) {
+		if err == nil && special.Finite(solver.Value) {
 			f.restart()
 		}
 	}

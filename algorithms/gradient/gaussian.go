@@ -9,10 +9,9 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/internal/newton"
-	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
@@ -39,7 +38,7 @@ func checkFinite(density model.Density, what string, values ...float64) error {
 	if err := model.Err(density); err != nil {
 		return err
 	}
-	if !newton.Finite(vec.Sum(values)) {
+	if !special.Finite(vec.Sum(values)) {
 		return fmt.Errorf("%w: %s is not finite", algorithms.ErrDiverged, what)
 	}
 	return nil
@@ -125,7 +124,7 @@ func (q *gaussian) distribution() dist.Distribution {
 	if q.factor.Rows > 0 {
 		return fullRank(q.mean, q.factor)
 	}
-	return meanfield.NormalProduct(q.mean, q.diagonal)
+	return dist.NormalProduct(q.mean, q.diagonal)
 }
 
 // fullRank is N(mean, f·fᵀ), sharing no storage with either.

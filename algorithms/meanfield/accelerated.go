@@ -6,27 +6,16 @@ import (
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
+	"github.com/vibench/vibench/internal/special"
 )
-
-// CAVIAccelerated extrapolates from the latest sweeps, and keeps the result only if it is no worse.
-func CAVIAccelerated() algorithms.Algorithm {
-	return algorithms.Algorithm{
-		Name:     "cavi-accelerated",
-		Summary:  "coordinate ascent with Anderson extrapolation, guarded so that the ELBO never falls",
-		Citation: "Walker and Ni (2011), Anderson acceleration for fixed-point iterations",
-		Families: Families(),
-		// Extrapolation is drawn to saddles, and only a Nudger is tested for them.
-		Claims: []algorithms.Claim{algorithms.Monotone, algorithms.Stationary, algorithms.ExactELBO, algorithms.Deterministic},
-		Start:  Starter(New, Accelerated),
-	}
-}
 
 // Accelerated follows each sweep by an Anderson step. Where the ELBO is not concave that step
 // heads downhill, and it tries instead to lengthen the sweep's own move (Salakhutdinov and
 // Roweis 2003, Adaptive overrelaxed bound optimization methods).
 func Accelerated(q Coordinates, source *rand.Rand, s algorithms.Settings) Run {
 	r := &accelerated{ascent: newAscent(q, source, s), stretch: 1, elbo: math.NaN()}
-	r.monitor.horizon *= 10
+	r.monitor.Horizon *= 10
 	return r
 }
 
@@ -60,7 +49,7 @@ func (r *accelerated) Step(ctx context.Context) (algorithms.Progress, error) {
 	r.before = r.q.Parameters(r.before[:0])
 	gain := r.q.Update(FullSweep())
 	progress, err := r.judge(gain, 1)
-	if err != nil || progress.Converged || progress.Stopped || r.monitor.justReset() || gain == 0 {
+	if err != nil || progress.Converged || progress.Stopped || r.monitor.JustReset() || gain == 0 {
 		r.elbo = math.NaN()
 		return progress, err
 	}
@@ -83,7 +72,7 @@ func (r *accelerated) extrapolate() (work float64) {
 		return 0
 	}
 	if r.accept() {
-		r.monitor.horizon = max(r.monitor.horizon, min(slownessMargin*reach, foreverSweeps))
+		r.monitor.Horizon = max(r.monitor.Horizon, min(slownessMargin*reach, convergence.ForeverSweeps))
 		r.failures = 0
 		return 1
 	}
@@ -108,7 +97,7 @@ func (r *accelerated) accept() bool {
 		return false
 	}
 	elbo := r.q.ELBO()
-	if !finite(elbo) || elbo < r.elbo-roundoff(r.elbo) {
+	if !special.Finite(elbo) || elbo < r.elbo-convergence.Roundoff(r.elbo) {
 		return false
 	}
 	r.elbo = elbo

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -49,14 +50,14 @@ func (a *anderson) add(before, after []float64) {
 	dResidual, dImage := a.dResidual[slot], a.dImage[slot]
 	for i, image := range after {
 		residual := image - before[i]
-		if !finite(residual) {
+		if !special.Finite(residual) {
 			residual, image = 0, 0
 		}
 		dResidual[i], dImage[i] = residual-a.residual[i], image-a.image[i]
 		a.residual[i], a.image[i] = residual, image
 	}
 	length := linalg.Norm(dResidual)
-	if first || length == 0 || !finite(length) {
+	if first || length == 0 || !special.Finite(length) {
 		a.clear()
 		return
 	}
@@ -96,7 +97,7 @@ func (a *anderson) extrapolate(x []float64) (reach float64, ok bool) {
 		}
 	}
 	reach = math.Sqrt(squares) / linalg.Norm(a.residual)
-	return reach, finite(reach) && !slices.ContainsFunc(x, math.IsNaN)
+	return reach, special.Finite(reach) && !slices.ContainsFunc(x, math.IsNaN)
 }
 
 // lengthen adds a multiple of the latest residual to x.

@@ -19,18 +19,9 @@ var (
 	}
 )
 
-// CAVIAnnealed follows the optimum of a flattened posterior as it sharpens into the real one.
-func CAVIAnnealed() algorithms.Algorithm {
-	return algorithms.Algorithm{
-		Name:       "cavi-annealed",
-		Summary:    "coordinate ascent while the temperature falls to 1; not monotone",
-		Citation:   "Katahira, Watanabe and Okada (2008), Deterministic annealing variant of variational Bayes method",
-		Families:   Families(),
-		Claims:     []algorithms.Claim{algorithms.Stationary, algorithms.ExactELBO, algorithms.Deterministic},
-		Iterations: sweepBudget,
-		Options:    []algorithms.Option{temperatureOption, stagesOption},
-		Start:      Starter(New, Annealed),
-	}
+// AnnealedOptions lists the options that Annealed reads.
+func AnnealedOptions() []algorithms.Option {
+	return []algorithms.Option{temperatureOption, stagesOption}
 }
 
 // Annealed cools geometrically, over at most half of the budget, and then is Sequential.

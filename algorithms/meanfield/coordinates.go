@@ -1,15 +1,15 @@
 // Package meanfield is coordinate ascent by log q_k = E[log p*] + const. A family supplies
 // the updates, as Coordinates; a schedule orders them, and is written once for all families.
+//
+// This package holds the interfaces and the schedules, one a file. Package cavi joins them to the
+// built-in families; Starter joins them to your own.
 package meanfield
 
 import (
-	"context"
 	"iter"
 	"math/rand/v2"
 
-	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/dist"
-	"github.com/vibench/vibench/model"
 )
 
 // Coordinates is a family's mean-field state: a q in blocks that are updated one at a time.
@@ -44,8 +44,8 @@ type Sweep struct {
 	Simultaneous bool
 }
 
-// blocks yields the sweep's order over n blocks.
-func (s Sweep) blocks(n int) iter.Seq[int] {
+// Blocks yields the sweep's order over n blocks.
+func (s Sweep) Blocks(n int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		if s.Order != nil {
 			n = len(s.Order)
@@ -69,8 +69,8 @@ type Nudger interface {
 	Nudge(*rand.Rand)
 }
 
-// nudge is the size of that move in a log-odds.
-const nudge = 0.03
+// NudgeSize is the size of a Nudge, in a log-odds or in standard deviations.
+const NudgeSize = 0.03
 
 // Solver is Coordinates whose one optimum has a closed form.
 type Solver interface {
@@ -78,37 +78,14 @@ type Solver interface {
 	Solve()
 }
 
-// Families lists the families that New serves.
-func Families() []string {
-	return []string{
-		"factor_graph", "ising", "gaussian", "linear_regression", "glm", "spike_slab",
-		"hierarchical_normal", "gaussian_mixture", "lda", "funnel", "banana", "custom",
-	}
+// Ridged is Coordinates that can see past the gains of single blocks, which along a narrow ridge
+// are no more than rounding.
+type Ridged interface {
+	// HiddenRise is what a step of all blocks together would gain. It leaves q as it is.
+	HiddenRise() float64
 }
 
-// New returns the coordinates of a problem at the family's default start, which is drawn
-// from source so that it lies off any symmetric saddle.
-func New(ctx context.Context, p model.Problem, source *rand.Rand) (Coordinates, error) {
-	switch p := p.(type) {
-	case *model.FactorGraph:
-		return newFactorGraph(ctx, p, source)
-	case *model.Ising:
-		return newIsing(p, source), nil
-	case *model.Gaussian:
-		return newGaussian(p, source)
-	case *model.GLM, *model.HierarchicalNormal, *model.Funnel, *model.Banana:
-		return newNormalFamily(ctx, p, source)
-	case *model.Custom:
-		return newCustom(ctx, p, source)
-	case *model.LinearRegression:
-		return newRegression(ctx, p, source)
-	case *model.SpikeSlab:
-		return newSpikeSlab(ctx, p, source)
-	case *model.GaussianMixture:
-		return newMixture(p, source), nil
-	case *model.LDA:
-		return newLDA(p, source), nil
-	default:
-		return nil, algorithms.Unsupported("no mean-field updates for %s", p.Family())
-	}
+// Fallible is Coordinates that may know why an Update was not a number.
+type Fallible interface {
+	Err() error
 }

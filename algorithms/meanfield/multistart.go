@@ -14,18 +14,9 @@ var startsOption = algorithms.Option{
 	Default: 10, Min: 1, Max: 1e6,
 }
 
-// CAVIMultiStart keeps the best of several runs of coordinate ascent.
-func CAVIMultiStart() algorithms.Algorithm {
-	return algorithms.Algorithm{
-		Name:       "cavi-multistart",
-		Summary:    "the best of several runs of coordinate ascent from random starts",
-		Citation:   caviCitation,
-		Families:   Families(),
-		Claims:     AscentClaims(),
-		Iterations: 2 * sweepBudget,
-		Options:    []algorithms.Option{startsOption},
-		Start:      Starter(New, MultiStart),
-	}
+// MultiStartOptions lists the options that MultiStart reads.
+func MultiStartOptions() []algorithms.Option {
+	return []algorithms.Option{startsOption}
 }
 
 // MultiStart runs Sequential from one start after another, a sweep a step, and shows the best
@@ -73,7 +64,7 @@ func (r *multiStart) Step(ctx context.Context) (algorithms.Progress, error) {
 		r.q.Restart(r.source)
 	}
 	r.sweeps = 0
-	r.monitor.reset()
+	r.monitor.Reset()
 	return algorithms.Progress{Work: progress.Work}, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
 )
 
 var (
@@ -19,19 +20,9 @@ var (
 	}
 )
 
-// CAVIParallel updates all factors at once from the same q. Each update ignores the others,
-// so the ELBO can fall.
-func CAVIParallel() algorithms.Algorithm {
-	return algorithms.Algorithm{
-		Name:       "cavi-parallel",
-		Summary:    "damped simultaneous updates of all factors; not monotone",
-		Citation:   "Baqué, Bagautdinov, Fleuret and Fua (2016), Principled parallel mean-field inference for discrete random fields",
-		Families:   Families(),
-		Claims:     []algorithms.Claim{algorithms.Stationary, algorithms.ExactELBO, algorithms.Deterministic},
-		Iterations: sweepBudget,
-		Options:    []algorithms.Option{rateOption, backoffOption},
-		Start:      Starter(New, Parallel),
-	}
+// ParallelOptions lists the options that Parallel reads.
+func ParallelOptions() []algorithms.Option {
+	return []algorithms.Option{rateOption, backoffOption}
 }
 
 // Parallel moves all blocks part of the way to targets taken from the same q. A run that
@@ -62,7 +53,7 @@ func (r *simultaneous) Step(ctx context.Context) (algorithms.Progress, error) {
 	if r.backoff && (gain > overshoot*r.gain || !math.IsInf(r.elbo, -1)) {
 		elbo = r.q.ELBO()
 		work++
-		if elbo < r.elbo-r.monitor.tolerance-roundoff(elbo) {
+		if elbo < r.elbo-r.monitor.Tolerance-convergence.Roundoff(elbo) {
 			r.slow()
 		}
 	}
@@ -77,5 +68,5 @@ func (r *simultaneous) Step(ctx context.Context) (algorithms.Progress, error) {
 
 func (r *simultaneous) slow() {
 	r.rate = max(r.rate/2, rateOption.Min)
-	r.monitor.reset()
+	r.monitor.Reset()
 }

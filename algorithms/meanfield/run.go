@@ -7,12 +7,13 @@ import (
 	"math/rand/v2"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/model"
 )
 
-// Constructor makes coordinates at their default start. New is one.
+// Constructor makes coordinates at their default start. cavi.NewCoordinates is one.
 type Constructor func(context.Context, model.Problem, *rand.Rand) (Coordinates, error)
 
 // Run is a schedule at work. It reports the exact ELBO of its q.
@@ -44,11 +45,11 @@ func FullSweep() Sweep { return Sweep{Rate: 1, InverseTemperature: 1} }
 type ascent struct {
 	q       Coordinates
 	source  *rand.Rand
-	monitor monitor
+	monitor convergence.Monitor
 }
 
 func newAscent(q Coordinates, source *rand.Rand, s algorithms.Settings) ascent {
-	return ascent{q: q, source: source, monitor: newMonitor(s.Tolerance)}
+	return ascent{q: q, source: source, monitor: convergence.NewMonitor(s.Tolerance)}
 }
 
 func (a *ascent) Approximation() dist.Distribution { return a.q.Approximation() }
@@ -66,23 +67,23 @@ func (a *ascent) step(ctx context.Context, sweep Sweep) (algorithms.Progress, er
 func (a *ascent) judge(gain, work float64) (algorithms.Progress, error) {
 	progress := algorithms.Progress{Work: work}
 	if math.IsNaN(gain) {
-		if fallible, ok := a.q.(interface{ Err() error }); ok && fallible.Err() != nil {
+		if fallible, ok := a.q.(Fallible); ok && fallible.Err() != nil {
 			return progress, fallible.Err()
 		}
 		return progress, fmt.Errorf("%w: an update is not a number", algorithms.ErrDiverged)
 	}
-	switch a.monitor.observe(gain, a.q) {
-	case settled:
-		escaped, sweeps := escapeSaddle(a.q, a.source, a.monitor.tolerance)
+	switch a.monitor.Observe(gain, a.q) {
+	case convergence.Settled:
+		escaped, sweeps := escapeSaddle(a.q, a.source, a.monitor.Tolerance)
 		progress.Work += float64(sweeps)
 		progress.Converged = !escaped
-		if ridge, ok := a.q.(interface{ hiddenRise() float64 }); ok && !escaped && ridge.hiddenRise() > max(1e-6, 10*a.monitor.tolerance) {
+		if ridge, ok := a.q.(Ridged); ok && !escaped && ridge.HiddenRise() > max(1e-6, 10*a.monitor.Tolerance) {
 			progress.Converged, progress.Stopped = false, true
 		}
-		a.monitor.reset()
-	case stuck:
+		a.monitor.Reset()
+	case convergence.Stuck:
 		progress.Stopped = true
-	case moving:
+	case convergence.Moving:
 	}
 	return progress, nil
 }
@@ -106,12 +107,9 @@ func escapeSaddle(q Coordinates, source *rand.Rand, tolerance float64) (escaped 
 			break
 		}
 	}
-	if q.ELBO() > elbo+tolerance+roundoff(elbo) {
+	if q.ELBO() > elbo+tolerance+convergence.Roundoff(elbo) {
 		return true, sweeps
 	}
 	q.SetParameters(before)
 	return false, sweeps
 }
-
-// roundoff is the difference below which two computed ELBOs cannot be ranked.
-func roundoff(elbo float64) float64 { return 0x1p-49 * math.Abs(elbo) }

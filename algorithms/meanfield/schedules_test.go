@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/tree"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/model"
@@ -19,8 +21,8 @@ import (
 
 func schedules() []algorithms.Algorithm {
 	return []algorithms.Algorithm{
-		meanfield.CAVI(), meanfield.CAVIRandom(), meanfield.CAVIParallel(),
-		meanfield.CAVIAccelerated(), meanfield.CAVIAnnealed(), meanfield.CAVIMultiStart(),
+		cavi.CAVI(), cavi.Random(), cavi.Parallel(),
+		cavi.Accelerated(), cavi.Annealed(), cavi.MultiStart(),
 	}
 }
 
@@ -98,7 +100,7 @@ func TestARunPutExactlyOnASaddleLeavesIt(t *testing.T) {
 	spins := generate.Ferromagnet(generate.Chain(2), 2)
 	for _, p := range []model.Problem{spins, asTables(spins)} {
 		source := rng.New(1, rng.Fit)
-		q, err := meanfield.New(t.Context(), p, source)
+		q, err := cavi.NewCoordinates(t.Context(), p, source)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -154,10 +156,10 @@ func (n noisy) Update(s meanfield.Sweep) float64 {
 
 func TestRoundingNoiseDoesNotKeepARunGoing(t *testing.T) {
 	p := generate.Gaussian(5, 0.7, 1)
-	want := drive(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO()
+	want := drive(t, cavi.CAVI(), p, budget(1, 1000)).ELBO()
 	for _, schedule := range []meanfield.Schedule{meanfield.Sequential, meanfield.Random, meanfield.Parallel, meanfield.Accelerated} {
 		source := rng.New(1, rng.Fit)
-		q, err := meanfield.New(t.Context(), p, source)
+		q, err := cavi.NewCoordinates(t.Context(), p, source)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -173,7 +175,7 @@ func TestAConstantFactorChangesOnlyTheELBO(t *testing.T) {
 	p := generate.Pairwise(generate.Grid(3, 3), 3, 1, 0, 1)
 	shifted := *p
 	shifted.Factors = append(slices.Repeat([]model.Factor{{Table: []float64{1e300}}}, 1000), p.Factors...)
-	for _, a := range []algorithms.Algorithm{meanfield.CAVI(), meanfield.CAVIRandom(), meanfield.CAVIAnnealed()} {
+	for _, a := range []algorithms.Algorithm{cavi.CAVI(), cavi.Random(), cavi.Annealed()} {
 		plain, o := drive(t, a, p, budget(1, 1000)), drive(t, a, &shifted, budget(1, 1000))
 		if plain.steps != o.steps || !reflect.DeepEqual(plain.Approximation(), o.Approximation()) {
 			t.Errorf("%s: %d steps became %d, or q changed", a.Name, plain.steps, o.steps)
@@ -184,7 +186,7 @@ func TestAConstantFactorChangesOnlyTheELBO(t *testing.T) {
 
 func TestZeroToleranceNeverEndsARun(t *testing.T) {
 	for _, p := range []model.Problem{generate.Ferromagnet(generate.Chain(1), 0), generate.Pairwise(generate.Chain(3), 2, 1, 0.3, 1)} {
-		for _, a := range append(schedules(), meanfield.Tree()) {
+		for _, a := range append(schedules(), tree.Tree()) {
 			if o := drive(t, a, p, algorithms.Settings{MaxIterations: 300}); o.steps != 300 || o.Converged || o.Stopped {
 				t.Errorf("%s: %+v after %d steps", a.Name, o.Progress, o.steps)
 			}
@@ -195,11 +197,11 @@ func TestZeroToleranceNeverEndsARun(t *testing.T) {
 func TestUndampedSimultaneousUpdatesOscillateAndSaySo(t *testing.T) {
 	p, s := generate.Ferromagnet(generate.Chain(2), -2), budget(1, 1000)
 	s.Options = map[string]float64{"rate": 1, "backoff": 0}
-	if o := drive(t, meanfield.CAVIParallel(), p, s); o.Converged || !o.Stopped {
+	if o := drive(t, cavi.Parallel(), p, s); o.Converged || !o.Stopped {
 		t.Errorf("without backoff: %+v", o.Progress)
 	}
 	s.Options["backoff"] = 1
-	if o := drive(t, meanfield.CAVIParallel(), p, s); !o.Converged {
+	if o := drive(t, cavi.Parallel(), p, s); !o.Converged {
 		t.Errorf("with backoff: %+v", o.Progress)
 	}
 }
@@ -207,10 +209,10 @@ func TestUndampedSimultaneousUpdatesOscillateAndSaySo(t *testing.T) {
 func TestMoreStartsFindBetterOptima(t *testing.T) {
 	p, s := generate.SpinGlass(generate.Grid(6, 6), 2, 0.1, 3), budget(1, 100_000)
 	s.Options = map[string]float64{"starts": 1}
-	one := drive(t, meanfield.CAVIMultiStart(), p, s).ELBO()
-	testkit.Close(t, "one start", one, drive(t, meanfield.CAVI(), p, budget(1, 100_000)).ELBO(), 0)
+	one := drive(t, cavi.MultiStart(), p, s).ELBO()
+	testkit.Close(t, "one start", one, drive(t, cavi.CAVI(), p, budget(1, 100_000)).ELBO(), 0)
 	s.Options["starts"] = 50
-	if many := drive(t, meanfield.CAVIMultiStart(), p, s); !many.Converged || many.ELBO() <= one {
+	if many := drive(t, cavi.MultiStart(), p, s); !many.Converged || many.ELBO() <= one {
 		t.Errorf("50 starts reach %v (converged: %v), and one %v", many.ELBO(), many.Converged, one)
 	}
 }
@@ -233,20 +235,20 @@ func TestGaussianOptimumAtExtremeScales(t *testing.T) {
 func TestIsingSweepsIgnoreTheThreadCountAndTheLayout(t *testing.T) {
 	p := generate.SpinGlass(generate.Grid(150, 151), 0.2, 0.5, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	one := drive(t, meanfield.CAVI(), p, budget(1, 1000))
+	one := drive(t, cavi.CAVI(), p, budget(1, 1000))
 	runtime.GOMAXPROCS(3)
-	if three := drive(t, meanfield.CAVI(), p, budget(1, 1000)); one.ELBO() != three.ELBO() || !reflect.DeepEqual(one.Approximation(), three.Approximation()) {
+	if three := drive(t, cavi.CAVI(), p, budget(1, 1000)); one.ELBO() != three.ELBO() || !reflect.DeepEqual(one.Approximation(), three.Approximation()) {
 		t.Error("three threads give another q than one")
 	}
 	// Shuffled edges leave no strips, so this takes the plain gather.
 	rng.New(1, rng.Data).Shuffle(len(p.Edges), reflect.Swapper(p.Edges))
-	testkit.Close(t, "ELBO", drive(t, meanfield.CAVI(), p, budget(1, 1000)).ELBO(), one.ELBO(), 1e-12)
+	testkit.Close(t, "ELBO", drive(t, cavi.CAVI(), p, budget(1, 1000)).ELBO(), one.ELBO(), 1e-12)
 }
 
 func TestStepsStopWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, a := range append(schedules(), meanfield.Tree()) {
+	for _, a := range append(schedules(), tree.Tree()) {
 		run, err := a.Start(t.Context(), generate.Ferromagnet(generate.Chain(3), 1), budget(1, 100))
 		if err != nil {
 			t.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/internal/cubature"
+	"github.com/vibench/vibench/algorithms/internal/pointset"
 	"github.com/vibench/vibench/algorithms/internal/smooth"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/quad"
@@ -62,15 +62,15 @@ func expectationFor(p model.Problem, source *rand.Rand) (expectation, error) {
 	case *model.Funnel, *model.Banana:
 		return averaged(leadRule(d), differentiable.Density(), 0, true), nil
 	}
-	ladder := cubature.Ladder{Dimension: d, MaxPoints: 8192, Source: source}
-	var finest cubature.Rule
+	ladder := pointset.Ladder{Dimension: d, MaxPoints: 8192, Source: source}
+	var finest pointset.Rule
 	for rule, ok := ladder.Next(); ok; rule, ok = ladder.Next() {
 		finest = rule
 	}
 	return averaged(finest, differentiable.Density(), 0, false), nil
 }
 
-func averaged(rule cubature.Rule, density model.Density, lead int, exact bool) expectation {
+func averaged(rule pointset.Rule, density model.Density, lead int, exact bool) expectation {
 	average := rule.Over(density)
 	return expectation{
 		lead: lead, cost: float64(len(rule.Weights)), exact: exact, density: density,
@@ -87,9 +87,9 @@ const leadNodes = 48
 
 // leadRule is exact for a log density that is quadratic in all variables but the first: it is
 // Gauss–Hermite in that one, times the 2(d − 1) points ±√(d − 1) on the other axes.
-func leadRule(d int) cubature.Rule {
+func leadRule(d int) pointset.Rule {
 	lead, axes := quad.Hermite(leadNodes), max(1, 2*(d-1))
-	rule := cubature.Rule{Z: vec.NewMatrix(leadNodes*axes, d)}
+	rule := pointset.Rule{Z: vec.NewMatrix(leadNodes*axes, d)}
 	for i := range rule.Z.Rows {
 		node, axis := i/axes, i%axes
 		rule.Z.Set(i, 0, lead.Nodes[node])

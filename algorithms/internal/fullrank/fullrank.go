@@ -14,6 +14,7 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
@@ -122,7 +123,7 @@ func (r *run) Step(ctx context.Context) (algorithms.Progress, error) {
 		progress.Converged = outcome == newton.Converged && r.exact
 		progress.Stopped = !progress.Converged
 	}
-	if err = cmp.Or(err, ctx.Err(), model.Err(r.density)); err == nil && !newton.Finite(r.solver.Value) {
+	if err = cmp.Or(err, ctx.Err(), model.Err(r.density)); err == nil && !special.Finite(r.solver.Value) {
 		err = fmt.Errorf("%w: the ELBO is %v", algorithms.ErrDiverged, r.solver.Value)
 	}
 	return progress, err

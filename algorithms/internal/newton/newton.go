@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -83,14 +84,14 @@ func (s *Solver) direction(ctx context.Context, tolerance float64) (direction []
 		if promised <= tolerance {
 			share = 1e-8
 		}
-		if !Finite(size) {
+		if !special.Finite(size) {
 			break
 		}
 		if size <= max(share*initial, tolerance*1e-14) {
 			return direction, true
 		}
 		h := probe / math.Sqrt(length2)
-		if ctx.Err() != nil || !Finite(s.try(h, search)) {
+		if ctx.Err() != nil || !special.Finite(s.try(h, search)) {
 			break
 		}
 		bent := s.trialGrad
@@ -127,7 +128,7 @@ func (s *Solver) try(t float64, direction []float64) float64 {
 	copy(s.trial, s.X)
 	vec.Axpy(s.trial, t, direction)
 	value := s.objective.Evaluate(s.trial, s.trialGrad)
-	if !Finite(value) || !Finite(vec.Sum(s.trialGrad)) {
+	if !special.Finite(value) || !special.Finite(vec.Sum(s.trialGrad)) {
 		return math.NaN()
 	}
 	return value
@@ -176,6 +177,3 @@ func (s *Solver) extend(direction []float64, slope float64) {
 		s.accept(value)
 	}
 }
-
-// Finite reports whether x is a number and not infinite.
-func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

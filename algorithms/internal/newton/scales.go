@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 )
@@ -17,7 +18,7 @@ import (
 func Origin(d model.Density, source *rand.Rand) ([]float64, error) {
 	u := make([]float64, d.Dimension())
 	for try := range 100 {
-		if Finite(d.LogDensity(u, nil)) {
+		if special.Finite(d.LogDensity(u, nil)) {
 			return u, nil
 		}
 		if err := model.Err(d); err != nil {
@@ -71,7 +72,7 @@ func Whiten(curvature vec.Matrix, floor float64) (w vec.Matrix, definite bool) {
 	}
 	w = linalg.Identity(n)
 	var eigen mat.EigenSym
-	if !Finite(vec.Sum(symmetric.Data)) || !eigen.Factorize(mat.NewSymDense(n, symmetric.Data), true) {
+	if !special.Finite(vec.Sum(symmetric.Data)) || !eigen.Factorize(mat.NewSymDense(n, symmetric.Data), true) {
 		return w, false
 	}
 	eigen.VectorsTo(linalg.Dense(w))

@@ -1,0 +1,191 @@
+package nonconjugate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/newton"
+	"github.com/vibench/vibench/algorithms/internal/pointset"
+	"github.com/vibench/vibench/algorithms/internal/smooth"
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+)
+
+// integratedTerms is E log p* for a density known only by its values, by a fixed rule that
+// moves with q. A finer rule says how far that one can be trusted.
+type integratedTerms struct {
+	normalFactors
+	ctx     context.Context //nolint:containedctx // Coordinates has no other way to hear of Ctrl-C.
+	density model.Density
+	ladder  pointset.Ladder
+	// average is the rule in use. It is checked against finer or, once there is none, coarser.
+	average, finer, coarser *pointset.Average
+	value                   float64
+	origin                  normalFactors
+	// valueError is how far the last two rules compared differ in the ELBO, and doubt is the
+	// rise that their difference in its gradient stands for.
+	valueError, doubt float64
+	// work counts gradient evaluations.
+	work int
+}
+
+// customCoordinates is coordinate ascent on a user's model in a few dimensions.
+type customCoordinates struct {
+	*normalCoordinates
+	integrated *integratedTerms
+}
+
+// negligibleDoubt is far below any tolerance, and above the noise of differenced gradients.
+const negligibleDoubt = 1e-12
+
+// customDimensions is the most variables for which a rule is as good as exact.
+const customDimensions = 3
+
+func newCustom(ctx context.Context, p *model.Custom, source *rand.Rand) (meanfield.Coordinates, error) {
+	if p.Dimension > customDimensions {
+		return nil, algorithms.Unsupported("exact updates of a custom model take at most %d variables, and this has %d; try auto", customDimensions, p.Dimension)
+	}
+	c, err := newIntegrated(ctx, p, source)
+	if err != nil {
+		return nil, err
+	}
+	c.untempered = p.Dimension
+	integrated := c.terms.(*integratedTerms)
+	for integrated.sharpen() {
+	}
+	return customCoordinates{c, integrated}, integrated.err()
+}
+
+// Update adds, once the gains are small, the rise that the rule's error may be hiding.
+func (c customCoordinates) Update(s meanfield.Sweep) float64 {
+	gain := c.normalCoordinates.Update(s)
+	if gain < 1e-3 {
+		if c.integrated.sharpen(); c.integrated.doubt > negligibleDoubt {
+			gain += c.integrated.doubt
+		}
+	}
+	return gain
+}
+
+func newIntegrated(ctx context.Context, p model.Differentiable, source *rand.Rand) (*normalCoordinates, error) {
+	density := p.Density()
+	d := density.Dimension()
+	if d > pointset.MaxDimension {
+		return nil, algorithms.Unsupported("fixed rules serve at most %d variables, and this has %d; try advi", pointset.MaxDimension, d)
+	}
+	centre, err := newton.Origin(density, source)
+	if err != nil {
+		return nil, err
+	}
+	t := &integratedTerms{
+		normalFactors: newNormalFactors(d), ctx: ctx, density: density, origin: normalFactors{centre, newton.Widths(density, centre)},
+		ladder:     pointset.Ladder{Dimension: d, MaxPoints: min(1<<15, 1<<18/d), Source: source},
+		valueError: math.Inf(1), doubt: math.Inf(1),
+	}
+	t.average = t.nextRule()
+	c := newNormalCoordinates(t.normalFactors, t, source)
+	for try := 0; !special.Finite(t.value); try++ {
+		if t.err() != nil || try == 20 {
+			return nil, cmp.Or(t.err(), errors.New("the log density is not finite all over any normal q that was tried"))
+		}
+		vec.Scale(t.origin.sd, 0.25, t.origin.sd)
+		t.start(source)
+		t.reset()
+	}
+	return c, nil
+}
+
+func (t *integratedTerms) err() error { return cmp.Or(model.Err(t.density), t.ctx.Err()) }
+
+func (t *integratedTerms) nextRule() *pointset.Average {
+	rule, ok := t.ladder.Next()
+	if !ok {
+		return nil
+	}
+	return rule.Over(t.density)
+}
+
+func (t *integratedTerms) reset() { t.value = t.integrate(t.average) }
+
+func (t *integratedTerms) moved(int, float64, float64) { t.reset() }
+
+func (t *integratedTerms) integrate(a *pointset.Average) float64 {
+	t.work += len(a.Weights)
+	return a.Diagonal(t.ctx, t.mean, t.sd)
+}
+
+func (t *integratedTerms) expected() float64 { return t.value }
+
+func (t *integratedTerms) local(k int) smooth.Jet {
+	jet := t.slopes(t.average, k)
+	jet[0] = t.value
+	return jet
+}
+
+// slopes gets the higher derivatives from the first, by Stein's identity.
+func (t *integratedTerms) slopes(a *pointset.Average, k int) (jet smooth.Jet) {
+	for i := range a.Weights {
+		z := a.Z.At(i, k)
+		jet = jet.Plus(smooth.Jet{0, 1, z, z*z - 1, z * (z*z - 3)}.Times(a.Gradients.At(i, k)))
+	}
+	return jet.Times(t.sd[k])
+}
+
+// sharpen compares the rule with the next finer one at q, and adopts that if they differ.
+func (t *integratedTerms) sharpen() (adopted bool) {
+	if t.finer == nil {
+		t.finer = t.nextRule()
+	}
+	other := cmp.Or(t.finer, t.coarser)
+	value := t.integrate(other)
+	if !special.Finite(value) {
+		t.valueError, t.doubt = math.Inf(1), math.Inf(1)
+		return false
+	}
+	shift, doubt := make([]float64, len(t.mean)), 0.0
+	for k := range shift {
+		change := t.slopes(other, k).Plus(t.slopes(t.average, k).Times(-1))
+		shift[k], doubt = change[1]/t.sd[k], doubt+change[2]*change[2]/4
+	}
+	step := slices.Clone(shift)
+	t.metric()(step)
+	t.valueError, t.doubt = math.Abs(value-t.value), doubt+vec.Dot(shift, step)/2
+	if t.finer == nil || (t.valueError < 1e-10+1e-14*math.Abs(value) && t.doubt < negligibleDoubt) {
+		return false
+	}
+	t.coarser, t.average, t.finer, t.value = t.average, t.finer, nil, value
+	return true
+}
+
+// metric inverts the mean Hessian, which Stein's identity gives from the gradients at hand.
+func (t *integratedTerms) metric() func([]float64) {
+	curvature := vec.NewMatrix(len(t.sd), len(t.sd))
+	t.average.Stretch(curvature)
+	for k, sd := range t.sd {
+		vec.Scale(curvature.Row(k), -sd, curvature.Row(k))
+	}
+	w, _ := newton.Whiten(curvature, 1e-10)
+	for k, sd := range t.sd {
+		vec.Scale(w.Row(k), sd, w.Row(k))
+	}
+	return newton.Spread(w)
+}
+
+func (t *integratedTerms) start(source *rand.Rand) {
+	copy(t.mean, t.origin.mean)
+	copy(t.sd, t.origin.sd)
+	t.scatter(source, offSaddle)
+}
+
+// restart looks from 1 to 100 widths away.
+func (t *integratedTerms) restart(source *rand.Rand) {
+	t.start(source)
+	t.scatter(source, math.Pow(100, source.Float64()))
+}
