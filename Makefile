@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 VERSION ?= $(shell git describe --tags --always --dirty)
 
-.PHONY: build test race bench peers report gate baseline lint lint-go lint-python generate release
+.PHONY: build test race bench peers report gate baseline proof adapters lint lint-go lint-python generate release
 
 build:
 	go build -o bin/ ./cmd/vibench
@@ -29,6 +29,14 @@ gate: build
 
 baseline: build
 	bin/vibench gate --baseline bench/baseline.json --update
+
+proof:
+	VIBENCH_PROOF=full go test ./property/mutants -run Proof -timeout 3h -v
+
+# Needs pytest, scikit-learn, SciPy, NumPyro and cmdstanpy with CmdStan, as in the environment of `make peers`.
+adapters: build
+	python3 adapters/cmdstan_adapter.py --compile
+	VIBENCH=$(CURDIR)/bin/vibench pytest -m ''
 
 lint: lint-go lint-python
 

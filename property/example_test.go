@@ -8,54 +8,14 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/examples/spins"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/property"
 )
 
-// spins is a user's own coordinate ascent for Ising models.
-type spins struct {
-	*model.Ising
-	mean      []float64
-	tolerance float64
-}
-
-func (s *spins) Step(context.Context) (algorithms.Progress, error) {
-	var moved float64
-	for i, field := range s.Field {
-		for _, e := range s.Edges {
-			if e.I == i || e.J == i {
-				field += e.Coupling * s.mean[e.I+e.J-i]
-			}
-		}
-		moved += math.Abs(math.Tanh(field) - s.mean[i])
-		s.mean[i] = math.Tanh(field)
-	}
-	return algorithms.Progress{Work: 1, Converged: moved < s.tolerance}, nil
-}
-
-func (s *spins) Approximation() dist.Distribution {
-	var q dist.Product
-	for _, m := range s.mean {
-		q.Factors = append(q.Factors, dist.Categorical{P: []float64{(1 - m) / 2, (1 + m) / 2}})
-	}
-	return q
-}
-
-func mySpins() algorithms.Algorithm {
-	return algorithms.Algorithm{
-		Name:     "spins",
-		Families: []string{"ising"},
-		Claims:   []algorithms.Claim{algorithms.Monotone, algorithms.Stationary, algorithms.Deterministic},
-		Start: func(_ context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
-			m := p.(*model.Ising)
-			return &spins{m, make([]float64, len(m.Field)), s.Tolerance}, nil
-		},
-	}
-}
-
 // In a test of your own, pass the error to t.Fatal.
 func ExampleTestAlgorithm() {
-	algorithm := mySpins()
+	algorithm := spins.Algorithm()
 	fmt.Println(property.TestAlgorithm(algorithm))
 
 	// It starts from the uniform q, and so cannot keep this promise.

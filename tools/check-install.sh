@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Uses vibench as a stranger would: from a release archive in an empty folder, and from another
-# Go module, which runs the README's Go example.
+# Go module, which runs the README's Go example and an algorithm's tests.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -18,5 +18,7 @@ cd "$scratch/module"
 awk '/^```/ { inside = ($0 == "```go"); next } inside' "$root/README.md" >main.go
 go mod init example.com/stranger
 go mod edit -replace "github.com/vibench/vibench=$root"
+cp -r "$root/examples/spins" .
 go mod tidy
 go run . | grep 'log Z'
+go test ./spins -bench . -benchtime 1x | grep kl-nats
