@@ -37,11 +37,6 @@ def agree(what: str, ours: ArrayLike, theirs: ArrayLike, tolerance: float) -> st
     return f"{what} within {distance:.1g}" if distance else f"{what} equal"
 
 
-def on_clock(clock: str, wall: float, cpu: float) -> float:
-    """Choose a time. A very short call was not interrupted, and in a virtual machine its CPU time may read 0."""
-    return cpu if clock == "cpu" and wall > 2e-3 else wall
-
-
 def encode(value: object) -> str:
     """Write JSON, with arrays as lists."""
     return json.dumps(value, default=lambda array: array.tolist())
@@ -67,8 +62,7 @@ class Vibench:
 
     def seconds(self, op: str, **settings: object) -> float:
         """Time a call."""
-        reply = self.ask({"op": op, **settings})
-        return on_clock(self.clock, reply["wall"], reply["cpu"])
+        return float(self.ask({"op": op, **settings})[self.clock])
 
     def answer(self, op: str, **settings: object) -> Any:  # noqa: ANN401 - it depends on op
         """Get the result of a call."""
@@ -116,15 +110,16 @@ class Trial:
         """Time a peer, with any program that it waits for, and make sure that it kept to one thread."""
 
         def cpu_time() -> float:
-            children = resource.getrusage(resource.RUSAGE_CHILDREN)
-            return time.process_time() + children.ru_utime + children.ru_stime
+            # Under a limit on CPU time, Linux advances time.process_time only in ticks.
+            usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+            return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
         cpu, wall = cpu_time(), time.perf_counter()
         work()
         wall, cpu = time.perf_counter() - wall, cpu_time() - cpu
         if cpu > 1.2 * wall + 0.01:
             raise RowError(f"the peer used several threads: {cpu:.2f} s of CPU in {wall:.2f} s")
-        return on_clock(self.clock, wall, cpu)
+        return cpu if self.clock == "cpu" else wall
 
     def best(self, *runs: Run) -> list[float]:
         """Take turns, and give each run's least time. A quick run is repeated within its turn, so that it is warm."""

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import softmax
 
 from peers.isolate import RowError
-from peers.measure import Array, Json, Trial, agree, on_clock
+from peers.measure import Array, Json, Trial, agree
 from peers.table import Line, compared
 
 N, P = 200, 20
@@ -50,6 +50,6 @@ def submodels(trial: Trial) -> list[Line]:
     same = agree("inclusion probabilities", averaged_inclusion(trial, x, y), np.array(inclusion, float), 1e-7)
     note = f"BMS {version}, run once, on an orthogonal design, where its g-prior is our slab averaged over σ: {same}."
     with trial.vibench("problem", problem(x, y, 1)) as ours:
-        times = on_clock(trial.clock, float(wall), float(cpu)), trial.best(lambda: ours.seconds("truth"))[0]
+        times = float(cpu if trial.clock == "cpu" else wall), trial.best(lambda: ours.seconds("truth"))[0]
         line = compared("all 2²⁰ submodels with inclusion probabilities", "BMS", times, 100, note)
         return [line, *trial.two_threads("2²⁰ submodels", ours, "truth")]
