@@ -14,15 +14,16 @@ class RowError(Exception):
     """A side gave no answer, or the answers disagree."""
 
 
-def isolated(work: Callable[[], T], cpu_seconds: int | None = None, memory: int | None = None) -> T:
-    """Return work(), within the limits given. Memory is in bytes."""
+def isolated(work: Callable[[], T], seconds: int = 0, memory: int | None = None) -> T:
+    """Return work(), within any limits given on wall time and on bytes of memory."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
 
     def child() -> None:
-        for kind, limit in (resource.RLIMIT_CPU, cpu_seconds), (resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0):
-            if limit is not None:
-                resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))
+        signal.alarm(seconds)  # A limit on CPU time would coarsen the CPU clock to ticks.
+        if memory is not None:
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         try:
             sender.send(work())
         except RowError as error:
@@ -40,7 +41,7 @@ def isolated(work: Callable[[], T], cpu_seconds: int | None = None, memory: int 
         result: T | RowError = receiver.recv()
     except EOFError:
         process.join()
-        late = process.exitcode == -signal.SIGXCPU
+        late = process.exitcode == -signal.SIGALRM
         result = RowError("out of time" if late else f"crashed with status {process.exitcode}")
     process.join()
     if isinstance(result, RowError):

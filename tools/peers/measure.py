@@ -110,9 +110,8 @@ class Trial:
         """Time a peer, with any program that it waits for, and make sure that it kept to one thread."""
 
         def cpu_time() -> float:
-            # Under a limit on CPU time, Linux advances time.process_time only in ticks.
-            usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-            return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+            children = resource.getrusage(resource.RUSAGE_CHILDREN)
+            return time.process_time() + children.ru_utime + children.ru_stime
 
         cpu, wall = cpu_time(), time.perf_counter()
         work()
