@@ -1,5 +1,5 @@
 # To gate your own program, copy this file, install vibench in place of the build step, and give
-# `vibench gate` your --exec and your baseline. docs/gate.md has the lines.
+# `vibench gate` your --exec and your baseline. See docs/gate.md.
 name: gate
 
 on:

@@ -34,7 +34,7 @@ type Options struct {
 
 var (
 	sampleSizes = []int{256, 2048}
-	quietSizes  = []int{16384}
+	quietSizes  = []int{32768}
 	quietPairs  = []string{"normal-1d", "mixture-1d", "far-mode-1d"}
 )
 
