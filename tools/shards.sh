@@ -11,7 +11,7 @@ trap 'rm -r "$work"' EXIT
 parallel --halt now,fail=1 --quote "$vibench" report "$@" --shard {}/4 --out "$work/shard-{}.json" ::: 1 2 3 4 >/dev/null
 "$vibench" report --from "$work"/shard-*.json --out "$work/merged.json" >/dev/null
 
-without_times() { jq --sort-keys 'del(.. | .seconds?, .startup_seconds?)' "$1"; }
+without_times() { jq --sort-keys 'del(.. | .seconds?, .seconds_to_target?, .startup_seconds?)' "$1"; }
 without_times "$work/whole.json" >"$work/whole.txt"
 without_times "$work/merged.json" >"$work/merged.txt"
 diff "$work/whole.txt" "$work/merged.txt"
