@@ -39,6 +39,11 @@ func (c customJudge) expected(ctx context.Context, q *part, options Options) (di
 	if infinite, err := outgrows(density, q); infinite || err != nil {
 		return dist.Rounded(math.Inf(-1), 0), err
 	}
+	if c.Dimension <= maxCustomCubature {
+		if infinite, err := overhangs(density, q); infinite || err != nil {
+			return dist.Rounded(math.Inf(-1), 0), err
+		}
+	}
 	if c.Dimension == 1 {
 		// Adaptive quadrature goes out to where q underflows; the model is not asked that far.
 		lo, hi := q.blocks[0].law.Quantile(1e-16), q.blocks[0].law.Quantile(1-1e-16)

@@ -84,11 +84,13 @@ func (b box) bounded() bool {
 	return slices.ContainsFunc(b, func(v interval) bool { return !v.free() })
 }
 
-// constrain fills x, and returns the log Jacobian: −Inf, with some x inside, if rounding has put x on the edge.
+// constrain fills x, and returns the log Jacobian: −Inf, with some x inside, if rounding has put x
+// on the edge, or the map has put it where a model's powers of it would overflow.
 func (b box) constrain(x, u []float64) (logJacobian float64) {
+	const farthest = 1e60
 	for j, v := range b {
 		var own float64
-		if x[j], own = v.at(u[j]); !(v.lo < x[j] && x[j] < v.hi) {
+		if x[j], own = v.at(u[j]); !(v.lo < x[j] && x[j] < v.hi) || !v.free() && math.Abs(x[j]) > farthest {
 			x[j], _ = v.at(0)
 			own = math.Inf(-1)
 		}
@@ -140,6 +142,21 @@ func findBox(f logJoint, modes []cubature.Mode) (b box, err error) {
 		}
 	}
 	return b, nil
+}
+
+// overhangs reports whether q has mass, however little, past an edge of f's support.
+func overhangs(f logJoint, q *part) (bool, error) {
+	var height [1]float64
+	if err := f(vec.View(1, len(q.mean), slices.Clone(q.mean)), height[:]); err != nil || !dist.Number(height[0]).Finite() {
+		return false, err
+	}
+	b, err := findBox(f, []cubature.Mode{{Frame: cubature.Frame{Center: q.mean}, Height: height[0]}})
+	for j, v := range b {
+		if lo, hi := q.scalar(j).law.Support(); lo < v.lo || hi > v.hi {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // findEdge returns the first x outside the support on that side, or an infinity.

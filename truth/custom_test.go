@@ -127,3 +127,23 @@ func TestCustomBatchesAndKnownEvidence(t *testing.T) {
 		t.Errorf("got %v, want the model's log Z with a warning", got)
 	}
 }
+
+func TestCustomEdgeFarInTheTailOfQ(t *testing.T) {
+	p := independent(dist.Gamma{Shape: 1, Rate: 1})
+	testkit.Close(t, "a normal 100 sds inside", scored(t, p, dist.Normal{Mean: 1, SD: 0.01}).Value, math.Inf(-1), 0)
+	testkit.Close(t, "the density itself", scored(t, p, dist.Gamma{Shape: 1, Rate: 1}).Value, 0, 1e-9)
+}
+
+// Many languages raise an error where Go would overflow to an infinity.
+func TestCustomHalfLineIsNotAskedWherePowersOverflow(t *testing.T) {
+	p := &model.Custom{Dimension: 1, LogDensity: func(u []float64) float64 {
+		if math.IsInf(math.Pow(u[0], 4), 0) {
+			t.Errorf("asked at %v", u[0])
+		}
+		if u[0] <= -3 {
+			return math.Inf(-1)
+		}
+		return -u[0] * u[0] / 2
+	}}
+	testkit.Close(t, "log Z", solved(t, p).LogZ.Value, math.Log(math.Sqrt(math.Pi/2)*math.Erfc(-3/math.Sqrt2)), 1e-7)
+}

@@ -88,10 +88,28 @@ func (l *Ladder) Next() (Rule, bool) {
 		first++
 	}
 	k := first + l.rungs - 1
+	if k >= len(orders) && l.Dimension == 1 {
+		// What no Gauss–Hermite rule has settled has a kink, and needs close nodes.
+		if n := 2048 << (2 * (k - len(orders))); float64(n) <= limit {
+			return trapezoid(n), true
+		}
+	}
 	if k >= len(orders) || points(k) > limit {
 		return Rule{}, false
 	}
 	return Tensor(func(int) quad.Rule { return quad.Hermite(orders[k]) }, l.Dimension), true
+}
+
+// trapezoid has n evenly spaced points on a line.
+func trapezoid(n int) Rule {
+	const reach = 9.5
+	r := evenly(vec.NewMatrix(n, 1))
+	for i := range n {
+		z := reach * float64(2*i+1-n) / float64(n)
+		r.Z.Data[i], r.Weights[i] = z, math.Exp(-z*z/2)
+	}
+	vec.DivBy(r.Weights, r.Weights, vec.Sum(r.Weights))
+	return r
 }
 
 // negligible is a weight too small to matter, so that its point need not be visited.
