@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/vibench/vibench/algorithms/auto"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/cavi"
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/internal/testkit/fit"
 	"github.com/vibench/vibench/model"
@@ -28,7 +28,7 @@ func TestNoConvergenceOnARidge(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	run := fit.Default(t, meanfield.CAVIFactorized(), p, 1)
+	run := fit.Default(t, cavi.Factorized(), p, 1)
 	if gap := judgedELBO(t, p, posterior.Optimum) - judgedELBO(t, p, run.Approximation()); run.Converged && gap > 1e-5 {
 		t.Errorf("converged %v nats below the optimum", gap)
 	}
