@@ -105,8 +105,13 @@ func (l *lattice) scattered() bool {
 func (l *lattice) sweep(r rule, k int) *sweep {
 	logCell := float64(l.dimension) * math.Log(r.step)
 	r.floor *= math.Exp(logCell)
+	// A mode's part dips at each other mode and rises again. On a line there is no way round.
+	span := 0.0
+	for i := 0; l.dimension == 1 && i < len(l.modes); i++ {
+		span = max(span, 4*l.modes[k].Distance(l.modes[i].Center))
+	}
 	return &sweep{
-		integrand: l.integrand, rule: r, frame: l.frames[k], share: l.share(k), statistics: l.Statistics,
+		integrand: l.integrand, rule: r, frame: l.frames[k], share: l.share(k), span: span, statistics: l.Statistics,
 		logCell: logCell + linalg.LogDetTriangular(l.frames[k].Factor) - l.logUnit,
 	}
 }

@@ -68,6 +68,8 @@ type sweep struct {
 	logCell float64
 	// share, if not nil, scales the weight of each point to the part that belongs to this frame.
 	share func(points vec.Matrix, weights []float64)
+	// span is the |z| within which the flood goes on, however low the density.
+	span float64
 	// statistics lists those to sum; for a frame that is not triangular there are none.
 	statistics []Statistic
 
@@ -198,7 +200,6 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		s.addSlabs(t, weights, mass)
 	}
 
-	floor := s.floor * max(1, s.mass)
 	largest, total := 0.0, 0.0
 	for k := range run {
 		if weights[k] > 0 {
@@ -207,6 +208,10 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		}
 	}
 	radius = max(radius, math.Abs(s.node(s.along(t, run/2)).z))
+	floor := s.floor * max(1, s.mass)
+	if radius < s.span {
+		floor = 0
+	}
 	if !(largest > floor) || radius > farthest {
 		s.fringe += total
 		return
