@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
+	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -72,11 +72,10 @@ var notInFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 // Save writes the counterexample into a folder, under a name that follows from its content.
 // command makes the command that replays a file.
 func (e *Counterexample) Save(folder string, command func(path string) string) error {
-	hash := fnv.New32a()
-	fmt.Fprint(hash, e.Implementation, e.Input())
+	hash := crc32.ChecksumIEEE([]byte(e.Implementation + e.Input()))
 	name := strings.Trim(notInFileName.ReplaceAllString(e.Implementation, "-"), "-")
 	saved := *e
-	saved.File = filepath.Join(folder, fmt.Sprintf("%s-%.40s-%08x.json", e.Law, name, hash.Sum32()))
+	saved.File = filepath.Join(folder, fmt.Sprintf("%s-%.40s-%08x.json", e.Law, name, hash))
 	saved.Replay = command(saved.File)
 	if err := store.Replace(saved.File, func(w io.Writer) error { return store.WriteLines(w, saved) }); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/property/cases"
@@ -30,7 +31,7 @@ const (
 )
 
 func biasLaw() Law {
-	return everyAlgorithm().bind(Law{
+	return algorithmsThat("every algorithm not marked Surrogate", func(a *algorithms.Algorithm) bool { return !a.Surrogate }).bind(Law{
 		Name: "near-optimum", Statement: "On an easy problem, a method that has settled does not miss the best q widely and in the same way from every seed.",
 		FalseAlarm: 1e-6, Cases: 36, check: nearOptimum,
 		generate: inTurn(

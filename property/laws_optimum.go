@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/vibench/vibench/algorithms"
@@ -176,18 +177,20 @@ func escapesSaddles(t *trial, c cases.Case) error {
 	}
 	n := len(directions)
 	t.skipIf(n == 0, "its q has no parameters to move")
-	rise := func(step func(i int) float64) float64 {
+	rise := func(step []float64) float64 {
 		moved := slices.Clone(blocks)
 		for i, d := range directions {
-			if step(i) != 0 {
-				moved[d[0]] = nudge.Move(moved[d[0]], d[1], step(i))
+			if step[i] != 0 {
+				moved[d[0]] = nudge.Move(moved[d[0]], d[1], step[i])
 			}
 		}
 		return r.score(dist.Product{Factors: moved}) - elbo
 	}
 	bend := func(a, b int) (sum float64) {
 		for _, size := range []float64{probe, -probe} {
-			sum += rise(func(i int) float64 { return map[bool]float64{true: size}[i == a || i == b] })
+			step := make([]float64, n)
+			step[a], step[b] = size, size
+			sum += rise(step)
 		}
 		return sum
 	}
@@ -203,7 +206,9 @@ func escapesSaddles(t *trial, c cases.Case) error {
 	sum := mat.Sum(hessian)
 	t.skipIf(math.IsNaN(sum) || math.IsInf(sum, 0) || !eigen.Factorize(hessian, true), "the ELBO is not smooth at its q")
 	eigen.VectorsTo(&vectors)
-	along := func(size float64) float64 { return rise(func(i int) float64 { return size * vectors.At(i, n-1) }) }
+	along := func(size float64) float64 {
+		return rise(floats.ScaleTo(make([]float64, n), size, mat.Col(nil, n-1, &vectors)))
+	}
 	for _, size := range []float64{0.6, -0.6} {
 		if gain := along(size); gain > 2*looseSlack && along(size/2) > 0 && along(size/4) > 0 {
 			return fmt.Errorf("a small change to several factors raises the ELBO from %.9g to %.9g; want a local maximum, but q is a saddle: %s",

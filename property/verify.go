@@ -238,7 +238,7 @@ func (s *search) try(value any) (any, error) {
 		return true, nil
 	case how == skipped || how == crashed && s.crashed:
 		if how == crashed {
-			s.crashes++
+			s.crashes, message = s.crashes+1, "the implementation broke down on an earlier law, and here too"
 		}
 		if s.result.Status == Skipped {
 			s.result.Message = message

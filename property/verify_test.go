@@ -13,12 +13,14 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/gradient"
+	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/examples/spins"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/property"
 )
 
 func startingWith(start func() error) property.Subject {
-	a := mySpins()
+	a := spins.Algorithm()
 	a.Start = func(context.Context, model.Problem, algorithms.Settings) (algorithms.Run, error) { return nil, start() }
 	return property.Subject{Name: a.Name, Algorithm: &a}
 }
@@ -55,7 +57,7 @@ func TestAllSkippedIsAFailure(t *testing.T) {
 }
 
 func TestUnlistedFamiliesGetAllTheirCases(t *testing.T) {
-	a := mySpins()
+	a := spins.Algorithm()
 	start := a.Start
 	a.Families, a.Start = nil, func(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
 		if p.Family() != "ising" {
@@ -77,6 +79,16 @@ func TestAlgorithmsOfCustomModelsAreChecked(t *testing.T) {
 	}
 }
 
+// Another program need not say that it is a Surrogate.
+func TestWeakMethodsPassUnmarked(t *testing.T) {
+	for _, a := range []algorithms.Algorithm{gradient.Laplace(), gradient.DADVI(), meanfield.JaakkolaJordan()} {
+		a.Surrogate = false
+		if err := property.TestAlgorithm(a); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestModelFindsAWrongGradient(t *testing.T) {
 	for sign, wantError := range map[float64]bool{-1: false, 1: true} {
 		err := property.TestModel(&model.Custom{
@@ -91,7 +103,7 @@ func TestModelFindsAWrongGradient(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
-	a := mySpins()
+	a := spins.Algorithm()
 	verify := func(options property.Options) error {
 		_, err := property.Verify(t.Context(), []property.Subject{{Algorithm: &a}}, options)
 		return err

@@ -169,10 +169,6 @@ func (c chooser) reals(name string, n int, limit float64) []float64 {
 	return tabulate(n, func(i int) float64 { return c.real(name, limit, i) })
 }
 
-func (c chooser) scales(name string, n int, decades float64) []float64 {
-	return tabulate(n, func(i int) float64 { return c.scale(name, decades, i) })
-}
-
 // positiveDefinite is D·L·Lᵀ·D for a diagonal D, and a unit triangle L with entries within ±tilt.
 func (c chooser) positiveDefinite(diagonal []float64, tilt float64) [][]float64 {
 	l := func(i, k int) float64 {

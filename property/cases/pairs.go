@@ -133,7 +133,9 @@ func (s side) distribution(kind string, factors []string) dist.Distribution {
 	case "normal":
 		return dist.Normal{Mean: s.mean(0), SD: s.spread(0)}
 	case "lognormal":
-		s.style = map[bool]Style{true: NearEqual, false: Gentle}[s.style == NearEqual] // its draws must stay in range
+		if s.style != NearEqual {
+			s.style = Gentle // so that its draws stay in range
+		}
 		return dist.LogNormal{Mean: s.departure("mean") + s.real("mean", 2), SD: s.positive("spread", 0.5*s.scale("sd", 0.3))}
 	case "laplace":
 		return dist.Laplace{Mean: s.mean(0), Scale: s.spread(0)}
@@ -198,18 +200,27 @@ func (s side) matrix(n int) [][]float64 {
 	return m
 }
 
-// probabilities are multiples of a power of two, so that they sum to exactly 1, but for those
-// too small to show in the sum.
+// closeProbabilities sum to exactly 1 if they are binary fractions. Half of the nearly equal
+// ones are decimal, and then the rounding of their sum is larger than their KL.
+func (s side) closeProbabilities(n int) []float64 {
+	total, reach := 64.0, 0.125
+	if s.style == NearEqual && s.chance("decimal", 0.5) {
+		total, reach = 50, 1.3
+	}
+	p := make([]float64, n)
+	p[0] = 1
+	for k := 1; k < n; k++ {
+		p[k] = float64(s.between("weight", 6, 9, k))/total + reach*math.Round(s.departure("weight", k)*0x1p40)/0x1p40
+		p[0] -= p[k]
+	}
+	return p
+}
+
+// probabilities are multiples of a power of two, but for those too small to show in the sum.
 func (s side) probabilities(n int) []float64 {
 	const total = 64
 	if s.style == Gentle || s.style == NearEqual {
-		p := tabulate(n, func(k int) float64 { return float64(s.between("weight", 6, 9, k)) / total })
-		p[0] = 1
-		for k := 1; k < n; k++ {
-			p[k] += math.Round(s.departure("weight", k)*0x1p40) / 0x1p43
-			p[0] -= p[k]
-		}
-		return p
+		return s.closeProbabilities(n)
 	}
 	own := s.within(s.name)
 	p, left, heaviest := make([]float64, n), total, own.between("heaviest", 0, n-1)

@@ -76,7 +76,7 @@ func (f fault) kl(p, q dist.Distribution) (sum float64) {
 	case dist.Normal:
 		q := q.(dist.Normal)
 		a, b := pick(f == varianceForSD, p.SD, p.SD*p.SD), pick(f == varianceForSD, q.SD, q.SD*q.SD)
-		return math.Log(b/a)*pick(f == halfLost, 1, 0.5) + (a+math.Pow(p.Mean-q.Mean, 2))/(2*b) - 0.5
+		return math.Log(b/a)*pick(f == halfLost, 1, 0.5) + (a+square(p.Mean-q.Mean))/(2*b) - 0.5
 	case dist.Gamma:
 		q := q.(dist.Gamma)
 		ratio := pick(f == scaleForRate, p.Rate/q.Rate, q.Rate/p.Rate)

@@ -169,6 +169,8 @@ func (r run) ELBO() float64 {
 	return r.elbo()
 }
 
+func square(x float64) float64 { return x * x }
+
 // pick is a conditional expression, which keeps each fault to the one line that it changes.
 func pick[T any](condition bool, faulty, sound T) T {
 	if condition {

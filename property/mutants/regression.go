@@ -57,10 +57,10 @@ func (r *regression) sweep() (moved float64) {
 		}
 		r.mean[j], r.variance[j] = r.mean[j]+pull/precision, r.tau.Rate/r.tau.Shape/precision
 		moved += math.Abs(pull/precision) / math.Sqrt(r.variance[j])
-		squares += r.Prior.Precision.At(j)*math.Pow(r.mean[j]-centre, 2) + pick(r.fault == squareOfMean, 0, precision*r.variance[j])
+		squares += r.Prior.Precision.At(j)*square(r.mean[j]-centre) + pick(r.fault == squareOfMean, 0, precision*r.variance[j])
 	}
 	for i, x := range r.X {
-		squares += r.weights[i] * math.Pow(r.Y[i]-floats.Dot(x, r.mean), 2)
+		squares += r.weights[i] * square(r.Y[i]-floats.Dot(x, r.mean))
 	}
 	count, before := floats.Sum(r.weights)+pick(r.fault == shapeShort, 0, float64(len(r.mean))), r.tau.Rate
 	r.tau = dist.Gamma{Shape: r.Prior.Shape + count/2, Rate: r.Prior.Rate + squares/2}
