@@ -13,7 +13,7 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/gradient"
-	"github.com/vibench/vibench/algorithms/meanfield"
+	"github.com/vibench/vibench/algorithms/jaakkolajordan"
 	"github.com/vibench/vibench/examples/spins"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/property"
@@ -81,7 +81,7 @@ func TestAlgorithmsOfCustomModelsAreChecked(t *testing.T) {
 
 // Another program need not say that it is a Surrogate.
 func TestWeakMethodsPassUnmarked(t *testing.T) {
-	for _, a := range []algorithms.Algorithm{gradient.Laplace(), gradient.DADVI(), meanfield.JaakkolaJordan()} {
+	for _, a := range []algorithms.Algorithm{gradient.Laplace(), gradient.DADVI(), jaakkolajordan.JaakkolaJordan()} {
 		a.Surrogate = false
 		if err := property.TestAlgorithm(a); err != nil {
 			t.Error(err)
