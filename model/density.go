@@ -47,19 +47,6 @@ func Err(d Density) error {
 	return nil
 }
 
-// Densities returns n evaluators of p, one a goroutine, that share whatever is only read.
-func Densities(p Differentiable, n int) []Density {
-	densities := make([]Density, n)
-	for i := range densities {
-		if first, ok := densities[0].(interface{ fork() Density }); ok {
-			densities[i] = first.fork()
-		} else {
-			densities[i] = p.Density()
-		}
-	}
-	return densities
-}
-
 // normalLogProb is log N(x; 0, sd²) and its first two derivatives in x.
 func normalLogProb(x, sd float64) (value, d1, d2 float64) {
 	z := x / sd

@@ -132,7 +132,7 @@ func TestDensitiesMatchTextbookAndFiniteDifferences(t *testing.T) {
 	}
 	source := rng.New(1, rng.Data)
 	for k, p := range problems {
-		density, what := model.Densities(p, 2)[1], fmt.Sprint(p.Family(), k)
+		density, what := p.Density(), fmt.Sprint(p.Family(), k)
 		u, grad := make([]float64, len(p.Variables())), make([]float64, density.Dimension())
 		for j := range u {
 			u[j], grad[j] = source.NormFloat64(), math.NaN()
@@ -211,7 +211,8 @@ func TestCustomFunctionsTakeTurns(t *testing.T) {
 	calls := 0
 	custom := &model.Custom{Dimension: 1, LogDensity: func([]float64) float64 { calls++; return 0 }}
 	var group sync.WaitGroup
-	for _, density := range model.Densities(custom, 4) {
+	for range 4 {
+		density := custom.Density()
 		group.Go(func() {
 			for range 5000 {
 				density.LogDensity([]float64{0}, nil)

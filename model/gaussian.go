@@ -54,11 +54,6 @@ type gaussianDensity struct {
 	offset, white []float64
 }
 
-func (d gaussianDensity) fork() Density {
-	d.offset, d.white = make([]float64, len(d.g.Mean)), make([]float64, len(d.g.Mean))
-	return &d
-}
-
 func (d gaussianDensity) Dimension() int { return len(d.white) }
 
 func (d gaussianDensity) LogDensity(u, grad []float64) float64 {

@@ -135,8 +135,6 @@ type glmDensity struct {
 	predictor
 }
 
-func (d *glmDensity) fork() Density { return &glmDensity{d.glm, d.withOwnScratch()} }
-
 func (d *glmDensity) Dimension() int {
 	if d.glm.Likelihood.Type == Normal {
 		return d.glm.Coefficients() + 1

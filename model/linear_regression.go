@@ -59,10 +59,6 @@ type regressionDensity struct {
 	predictor
 }
 
-func (d *regressionDensity) fork() Density {
-	return &regressionDensity{d.regression, d.constant, d.withOwnScratch()}
-}
-
 func (d *regressionDensity) Dimension() int { return d.regression.Coefficients() + 1 }
 
 func (d *regressionDensity) LogDensity(u, grad []float64) float64 {

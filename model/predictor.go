@@ -24,13 +24,8 @@ func newPredictor(d *Design, l Likelihood) predictor {
 			}
 		}
 	}
-	return predictor{blocks: blocks, responses: l.Bind(d.Y)}.withOwnScratch()
-}
-
-func (p predictor) withOwnScratch() predictor {
-	rows := min(blockRows, len(p.responses.y))
-	p.eta, p.value, p.d1, p.d2 = make([]float64, rows), make([]float64, rows), make([]float64, rows), make([]float64, rows)
-	return p
+	scratch := vec.NewMatrix(4, min(blockRows, n))
+	return predictor{blocks, l.Bind(d.Y), scratch.Row(0), scratch.Row(1), scratch.Row(2), scratch.Row(3)}
 }
 
 // logLikelihood is Σ log p(y_i | x_i·β). It sets grad to the gradient, unless grad is nil.

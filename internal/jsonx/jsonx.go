@@ -23,8 +23,8 @@ import (
 	"github.com/vibench/vibench/internal/check"
 )
 
-// MaxDepth bounds the nesting of arrays and objects.
-const MaxDepth = 200
+// maxDepth bounds the nesting of arrays and objects.
+const maxDepth = 200
 
 // Option changes how Decode reads.
 type Option func(*decoder)
@@ -150,7 +150,7 @@ func locate(data []byte, err error) error {
 		if errors.Is(syntax, io.ErrUnexpectedEOF) {
 			fault.Cause = "invalid JSON: it ends too soon"
 		}
-		if strings.Count(string(syntax.JSONPointer), "/") > MaxDepth {
+		if strings.Count(string(syntax.JSONPointer), "/") > maxDepth {
 			fault.Cause = tooDeep
 		}
 	}

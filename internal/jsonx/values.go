@@ -29,12 +29,12 @@ type decoder struct {
 
 var (
 	nonFinite = map[string]float64{"NaN": math.NaN(), "Infinity": math.Inf(1), "-Infinity": math.Inf(-1)}
-	tooDeep   = fmt.Sprintf("is nested too deeply; the limit is %d levels", MaxDepth)
+	tooDeep   = fmt.Sprintf("is nested too deeply; the limit is %d levels", maxDepth)
 )
 
 // value reads the next value into v, which is addressable.
 func (d *decoder) value(v reflect.Value) error {
-	if d.StackDepth() > MaxDepth {
+	if d.StackDepth() > maxDepth {
 		return check.Errorf("", "%s", tooDeep)
 	}
 	switch target := v.Addr().Interface().(type) {

@@ -130,12 +130,6 @@ func (c Cholesky) Solve(b []float64) {
 	SolveLowerT(c.L, b)
 }
 
-// SolveMatrix replaces B by A⁻¹·B.
-func (c Cholesky) SolveMatrix(b vec.Matrix) {
-	SolveLowerMatrix(c.L, b)
-	SolveLowerTMatrix(c.L, b)
-}
-
 // Inverse returns A⁻¹, exactly symmetric.
 func (c Cholesky) Inverse() vec.Matrix {
 	n := c.L.Rows

@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/vibench/vibench/internal/vec"
@@ -57,9 +60,9 @@ func TestCholesky(t *testing.T) {
 			t.Errorf("log det at order %d is %v, want %v", n, c.LogDet(), want)
 		}
 		x, column := normalMatrix(n, 7), normalMatrix(n, 1)
-		c.SolveMatrix(x)
+		SolveLowerMatrix(c.L, x)
 		c.Solve(column.Data)
-		wantEqual(t, "A·A⁻¹B", product(Dense(a), Dense(x)), Dense(normalMatrix(n, 7)))
+		wantEqual(t, "L·L⁻¹B", product(Dense(c.L), Dense(x)), Dense(normalMatrix(n, 7)))
 		wantEqual(t, "A·A⁻¹b", product(Dense(a), Dense(column)), Dense(normalMatrix(n, 1)))
 	}
 }
@@ -125,6 +128,11 @@ func BenchmarkCholesky(b *testing.B) {
 				NewCholesky(a)
 			}
 		})
+		b.Run(fmt.Sprint("lapack64/", n), func(b *testing.B) {
+			for b.Loop() {
+				lapack64.Potrf(blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: a.Clone().Data})
+			}
+		})
 		c, _ := NewCholesky(a)
 		b.Run(fmt.Sprint("invert/", n), func(b *testing.B) {
 			for b.Loop() {
@@ -140,6 +148,12 @@ func BenchmarkQR(b *testing.B) {
 		b.Run(fmt.Sprint(shape), func(b *testing.B) {
 			for b.Loop() {
 				QR(a)
+			}
+		})
+		tau, work := make([]float64, a.Cols), make([]float64, 64*a.Cols)
+		b.Run(fmt.Sprint("lapack64/", shape), func(b *testing.B) {
+			for b.Loop() {
+				lapack64.Geqrf(blas64.General(a.Clone()), tau, work, len(work))
 			}
 		})
 	}

@@ -65,24 +65,6 @@ func SolveLowerMatrix(l, b vec.Matrix) {
 	SolveLowerMatrix(l.Slice(h, n, h, n), bottom)
 }
 
-// SolveLowerTMatrix replaces B by L⁻ᵀ·B, reading the lower triangle of L.
-func SolveLowerTMatrix(l, b vec.Matrix) {
-	n, h := l.Rows, l.Rows/2
-	if n <= solveLeaf {
-		for i := n - 1; i >= 0; i-- {
-			vec.DivBy(b.Row(i), b.Row(i), l.At(i, i))
-			for j, v := range l.Row(i)[:i] {
-				vec.Axpy(b.Row(j), -v, b.Row(i))
-			}
-		}
-		return
-	}
-	top, bottom := b.Slice(0, h, 0, b.Cols), b.Slice(h, n, 0, b.Cols)
-	SolveLowerTMatrix(l.Slice(h, n, h, n), bottom)
-	vec.GemmTN(top, -1, l.Slice(h, n, 0, h), bottom, 1)
-	SolveLowerTMatrix(l.Slice(0, h, 0, h), top)
-}
-
 // solveLeaf is the order up to which a solve with many right-hand sides works row by row.
 const solveLeaf = 4
 

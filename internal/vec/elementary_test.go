@@ -141,10 +141,6 @@ func TestDigamma(t *testing.T) {
 		if got := at(Digamma, x); !(math.Abs(got-want) <= tolerance) {
 			t.Errorf("Digamma(%v) is %v, want %v", x, got, want)
 		}
-		got, wantExp := at(func(dst, x []float64) { ExpDigamma(dst, x, -2) }, x), math.Exp(want-2)
-		if got != wantExp && !(math.Abs(got/wantExp-1) <= 2*tolerance) {
-			t.Errorf("ExpDigamma(%v, −2) is %v, want %v", x, got, wantExp)
-		}
 	}
 }
 

@@ -50,8 +50,8 @@ func evenly(z vec.Matrix) Rule {
 	return r
 }
 
-// TensorDimensions is the highest dimension in which a Ladder is Gauss–Hermite quadrature.
-const TensorDimensions = 5
+// tensorDimensions is the highest dimension in which a Ladder is Gauss–Hermite quadrature.
+const tensorDimensions = 5
 
 // MaxDimension is the highest dimension that a Ladder serves.
 const MaxDimension = 500
@@ -75,7 +75,7 @@ func (l *Ladder) Next() (Rule, bool) {
 	if l.rungs++; l.rungs <= 2 {
 		limit = math.Inf(1)
 	}
-	if l.Dimension > TensorDimensions {
+	if l.Dimension > tensorDimensions {
 		n := max(256, 4*l.Dimension) << (2 * (l.rungs - 1))
 		if float64(n) > limit {
 			return Rule{}, false

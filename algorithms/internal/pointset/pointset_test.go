@@ -14,7 +14,7 @@ import (
 
 // Under the density itself, E log p is minus the entropy, E ∇log p is 0, and Lᵀ·E[∇log p·zᵀ] is −I.
 func TestEveryRungIsExactForANormal(t *testing.T) {
-	for _, d := range []int{1, 3, TensorDimensions, 9} {
+	for _, d := range []int{1, 3, tensorDimensions, 9} {
 		g := generate.Gaussian(d, 0.7, 1)
 		factor, _ := linalg.NewCholesky(linalg.FromRows(g.Covariance))
 		ladder, points := Ladder{Dimension: d, MaxPoints: 5000, Source: rng.New(1, rng.Fit)}, 0

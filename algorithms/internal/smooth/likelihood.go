@@ -38,8 +38,8 @@ func NewLikelihood(l model.Likelihood, y []float64) *Likelihood {
 }
 
 // observation is the log likelihood of observation i, whose value is y.
-func observation(l model.Likelihood, responses *model.Responses, i int, y float64) Function {
-	f := Function{Width: width(l), Diagonal: l.Type == model.Probit}
+func observation(l model.Likelihood, responses *model.Responses, i int, y float64) function {
+	f := function{Width: width(l), Diagonal: l.Type == model.Probit}
 	f.At = func(eta float64) (float64, float64, float64) { return responses.LogProb(i, eta) }
 	if l.Type == model.StudentT {
 		f.Centre = y

@@ -25,7 +25,7 @@ func LogScalePrior(p model.ScalePrior, mean, sd float64) Jet {
 	jacobian := Linear(1, mean, sd)
 	switch p.Type {
 	case model.HalfCauchy:
-		return jacobian.Plus(Function{At: p.AtLog, Centre: math.Log(p.Scale), Width: math.Pi / 2}.Jet(mean, sd))
+		return jacobian.Plus(function{At: p.AtLog, Centre: math.Log(p.Scale), Width: math.Pi / 2}.Jet(mean, sd))
 	case model.HalfNormal:
 		logScale := math.Log(p.Scale)
 		return jacobian.Plus(Exponential(0.5, 2, mean-logScale, sd)).Plus(Jet{math.Ln2 - special.Log2Pi/2 - logScale})

@@ -55,9 +55,9 @@ func Exponential(weight, rate, mean, sd float64) Jet {
 	return Jet{value, value, value, value, value}.Scaled(rate * sd)
 }
 
-// Function is a function that bends only about one point: it grows no faster than a square,
+// function is a function that bends only about one point: it grows no faster than a square,
 // and its nearest singularities are Centre ± i·Width.
-type Function struct {
+type function struct {
 	// At gives the value and the first two derivatives.
 	At            func(x float64) (value, d1, d2 float64)
 	Centre, Width float64
@@ -105,7 +105,7 @@ func ruleFor(clearance float64) (quad.Rule, bool) {
 }
 
 // Jet is the function's jet under N(mean, sd²), for sd > 0.
-func (f Function) Jet(mean, sd float64) Jet {
+func (f function) Jet(mean, sd float64) Jet {
 	rule, ok := ruleFor(f.Width / sd)
 	if !ok {
 		if math.Abs(f.Centre-mean) < farReach*sd {
@@ -128,7 +128,7 @@ func (f Function) Jet(mean, sd float64) Jet {
 // rule in t, where z = z₀ + 2·asinh(ε·sinh t). The nodes are even in z far from the bend z₀ and
 // crowd geometrically towards it, and the singularities sit at t = ±iπ/2 for any ε up to
 // sin(Width/2sd).
-func (f Function) straddle(mean, sd float64) Jet {
+func (f function) straddle(mean, sd float64) Jet {
 	level := min(max(-math.Ilogb(math.Sin(f.Width/sd/2)), 0), len(crowded[0])-1)
 	rule := crowded[0][level]
 	if f.Diagonal {

@@ -9,7 +9,7 @@ import (
 )
 
 // adaptive is entry r of the jet by another route: E f·He_r, or E f′·He_(r−1), by Gauss–Kronrod.
-func adaptive(f Function, r int, mean, sd float64) float64 {
+func adaptive(f function, r int, mean, sd float64) float64 {
 	breaks := []float64{-6, -3, 0, 3, 6}
 	for gap := f.Width / sd; gap < 20; gap *= 4 {
 		breaks = append(breaks, (f.Centre-mean)/sd-gap, (f.Centre-mean)/sd+gap)
@@ -48,7 +48,7 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 	const mean, sd = 0.4, 0.7
 	check := func(name string, got Jet, at func(float64) (float64, float64, float64)) {
 		for r := range got {
-			if want := adaptive(Function{At: at, Width: 1}, r, mean, sd); !(math.Abs(got[r]-want) < 1e-11) {
+			if want := adaptive(function{At: at, Width: 1}, r, mean, sd); !(math.Abs(got[r]-want) < 1e-11) {
 				t.Errorf("%s, entry %d: got %v, want %v", name, r, got[r], want)
 			}
 		}

@@ -1,6 +1,6 @@
 package main
 
-var arithmetic = []definition{
+var arithmeticKernels = []definition{
 	{"Dot(x, y)", "returns Σ x·y.", func(x, y vector) reduction { return sumOfProducts(x, y) }},
 	{"Sum(x)", "returns Σ x.", func(x vector) reduction { return sum(x) }},
 	{"Max(x)", "returns the largest element that is not NaN, or −Inf if there is none.",

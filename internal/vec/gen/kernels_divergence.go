@@ -2,7 +2,7 @@ package main
 
 import "math"
 
-var divergence = []definition{
+var divergenceKernels = []definition{
 	{"Deviance(p, q)", "returns Σ (p·log(p/q) − p + q) without cancellation. The result is NaN unless\nin each pair p = 0 ≤ q, or both are above 2⁻¹⁰²¹.",
 		func(p, q vector) reduction {
 			stream(512, p, q)

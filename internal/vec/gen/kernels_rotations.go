@@ -1,6 +1,6 @@
 package main
 
-var rotations = []definition{
+var rotationsKernels = []definition{
 	{"Givens(c, s, r, x)", "sets c and s to the rotation that takes (r, x) to (√(r² + x²), 0), and r to that root. Where the root is below 2⁻⁵⁰⁰, the rotation is the identity.",
 		func(c, s, r, x vector) {
 			square := fma(r, r, mul(x, x))

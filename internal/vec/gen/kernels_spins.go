@@ -1,6 +1,6 @@
 package main
 
-var spins = []definition{
+var spinsKernels = []definition{
 	{"AddTwoProducts(dst, base, a, x, b, y)", "sets dst = base + a·x + b·y.",
 		func(dst, base, a, x, b, y vector) { dst.set(fma(b, y, fma(a, x, base))) }},
 	{"SpinKL(theta, m, phi, target)", "returns Σ KL(q‖t) over spins, where q has natural parameter θ and mean m = tanh θ, and t has φ and target.",

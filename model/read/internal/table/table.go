@@ -13,8 +13,8 @@ import (
 	"github.com/vibench/vibench/internal/check"
 )
 
-// MaxColumns bounds the width of a table.
-const MaxColumns = 100_000
+// maxColumns bounds the width of a table.
+const maxColumns = 100_000
 
 // Table is columns of one length.
 type Table struct {
@@ -45,8 +45,8 @@ func Parse(data []byte, decimal string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.width > MaxColumns {
-		return nil, fmt.Errorf("has %d columns; the limit is %d", l.width, MaxColumns)
+	if l.width > maxColumns {
+		return nil, fmt.Errorf("has %d columns; the limit is %d", l.width, maxColumns)
 	}
 	t := &Table{Named: l.header != nil}
 	if decimal != "" {
