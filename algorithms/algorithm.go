@@ -102,6 +102,9 @@ type Progress struct {
 	Stopped bool
 }
 
+// Ended reports whether the step was the run's last.
+func (p Progress) Ended() bool { return p.Ended() }
+
 // ELBOReporter is a run that has its own figure for the ELBO of its current q, or NaN if it
 // has none. The runner asks off the clock.
 type ELBOReporter interface {

@@ -12,6 +12,7 @@ import (
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/model"
 )
 
@@ -73,7 +74,7 @@ type driver struct {
 }
 
 func (d *driver) drive(ctx context.Context, p model.Problem, e Entrant, settings algorithms.Settings) (err error) {
-	defer recoverAs(&err)
+	defer check.RecoverAs(&err)
 	if !e.Serves(p.Family()) {
 		return algorithms.Unsupported("%s does not serve %s", e.Name, p.Family())
 	}
@@ -151,11 +152,4 @@ func (d *driver) pauseToObserve() error {
 		return explainer.Explain(err)
 	}
 	return err
-}
-
-// recoverAs, when deferred, turns a panic in code on trial into an error.
-func recoverAs(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v", cause)
-	}
 }

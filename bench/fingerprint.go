@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/model"
 )
@@ -30,7 +31,7 @@ func fingerprint(p model.Problem) (string, error) {
 
 // sampleDensity stands in for the numbers of a model that is only a function.
 func sampleDensity(c *model.Custom) (values []float64, err error) {
-	defer recoverAs(&err)
+	defer check.RecoverAs(&err)
 	source := rng.New(0, rng.Score)
 	points := make([][]float64, 4)
 	for i := range points {

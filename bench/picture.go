@@ -5,10 +5,10 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth"
 )
@@ -44,7 +44,7 @@ func (r *Referee) sketch(ctx context.Context, problem *record.Problem, q dist.Di
 		if m.Index >= 0 && m.Index < len(summary.Variables) {
 			variable := summary.Variables[m.Index]
 			if smoothed {
-				variable = smooth(draws, m.Index, variable)
+				variable = smoothDraws(draws, m.Index, variable)
 			}
 			curve = curveOf(variable)
 		}
@@ -82,7 +82,7 @@ func worstFitted(exact, approximate []truth.Marginal) []int {
 	misfit := make([]float64, len(exact))
 	for i, p := range exact[:min(len(exact), len(approximate))] {
 		if q := approximate[i]; p.Law != nil {
-			indices, misfit[i] = append(indices, i), rounded(math.Abs(q.Mean-p.Mean)/p.SD+math.Abs(math.Log(q.SD/p.SD)), 3)
+			indices, misfit[i] = append(indices, i), units.Round(math.Abs(q.Mean-p.Mean)/p.SD+math.Abs(math.Log(q.SD/p.SD)), 3)
 		}
 	}
 	slices.SortStableFunc(indices, func(a, b int) int { return cmp.Compare(misfit[b], misfit[a]) })
@@ -126,10 +126,5 @@ func correlationOf(q dist.Distribution) *float64 {
 		return nil
 	}
 	row := normal.Factor()[1]
-	return new(rounded(row[0]/math.Hypot(row[0], row[1]), 8))
-}
-
-func rounded(x float64, digits int) float64 {
-	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	return x
+	return new(units.Round(row[0]/math.Hypot(row[0], row[1]), 8))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth"
@@ -31,10 +32,10 @@ func curveOf(m truth.Marginal) record.Curve {
 	return curve
 }
 
-// smooth gives a variable the law of a kernel estimate from its column of draws, shrunk so that
+// smoothDraws gives a variable the law of a kernel estimate from its column of draws, shrunk so that
 // it keeps their variance. It gives none if the column is of something else, as in a hierarchy
 // that is not centred.
-func smooth(draws dist.Draws, index int, m truth.Marginal) truth.Marginal {
+func smoothDraws(draws dist.Draws, index int, m truth.Marginal) truth.Marginal {
 	const mostKernels = 1000
 	column := make([]float64, len(draws.X))
 	for i, x := range draws.X {
@@ -67,9 +68,9 @@ func smooth(draws dist.Draws, index int, m truth.Marginal) truth.Marginal {
 func standardUnits(center, scale float64) record.Curve {
 	digits := 4 + math.Ceil(math.Log10(math.Abs(center)/scale))
 	if !(digits >= 1) {
-		return record.Curve{Scale: rounded(scale, 4)}
+		return record.Curve{Scale: units.Round(scale, 4)}
 	}
-	return record.Curve{Center: rounded(center, int(min(digits, 17))), Scale: rounded(scale, 4)}
+	return record.Curve{Center: units.Round(center, int(min(digits, 17))), Scale: units.Round(scale, 4)}
 }
 
 // tabulate starts from a few quantiles, so that no mode is missed, and halves each interval
@@ -96,7 +97,7 @@ func tabulate(law dist.Scalar, logarithm bool) record.Curve {
 		heights[i] = density(knots[i])
 	}
 	add := func(x, y float64) {
-		curve.X, curve.Y = append(curve.X, math.Round(1000*x)/1000), append(curve.Y, rounded(y, 3))
+		curve.X, curve.Y = append(curve.X, math.Round(1000*x)/1000), append(curve.Y, units.Round(y, 3))
 	}
 	peak := slices.Max(heights)
 	var fill func(a, ya, b, yb float64, halvings int)
@@ -129,9 +130,9 @@ func (r *Referee) joint(density model.Density, first, second record.Curve) *reco
 	values := logDensities(density, g, first, second)
 	if _, costly := density.(model.Batcher); !costly && values != nil {
 		if shear, width, ok := ridge(g, values); ok {
-			g.Shear = rounded(shear, 8)
+			g.Shear = units.Round(shear, 8)
 			for j := range g.Y {
-				g.Y[j] = rounded(width*(12*float64(j)/float64(n-1)-6), 4)
+				g.Y[j] = units.Round(width*(12*float64(j)/float64(n-1)-6), 4)
 			}
 			values = logDensities(density, g, first, second)
 		}
@@ -142,7 +143,7 @@ func (r *Referee) joint(density model.Density, first, second record.Curve) *reco
 	const deepest = 99
 	top := slices.Max(values)
 	for _, value := range values {
-		g.Drop = append(g.Drop, rounded(math.Round(100*min(top-value, deepest))/100, 3))
+		g.Drop = append(g.Drop, units.Round(math.Round(100*min(top-value, deepest))/100, 3))
 	}
 	return g
 }
@@ -160,7 +161,7 @@ func gridAxis(c record.Curve, n int) []float64 {
 		t := 2*float64(i)/float64(n-1) - 1
 		end := ends[2*i/n]
 		bend := max(0.1, 1.5*math.Log(math.Abs(end)/normalReach))
-		nodes[i] = rounded(1.15*end*math.Sinh(bend*math.Abs(t))/math.Sinh(bend), 4)
+		nodes[i] = units.Round(1.15*end*math.Sinh(bend*math.Abs(t))/math.Sinh(bend), 4)
 	}
 	return nodes
 }

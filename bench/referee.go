@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth"
 )
@@ -26,7 +27,7 @@ type Referee struct {
 // NewReferee solves the problem if it can. Being out of reach is no error, since approximations
 // can still be ranked by their ELBO; having no posterior is one.
 func NewReferee(ctx context.Context, p model.Problem, options truth.Options) (r *Referee, err error) {
-	defer recoverAs(&err)
+	defer check.RecoverAs(&err)
 	start := time.Now()
 	judge, err := truth.NewJudge(p, options)
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/vibench/vibench/internal/special"
 )
 
 // Density returns a Batcher. All densities of one model take turns at its functions, which
@@ -100,7 +102,7 @@ func (d *customDensity) differentiate(points [][]float64, values []float64, grad
 	for i, u := range points {
 		for j, v := range u {
 			grads[i][j] = math.NaN()
-			if math.Abs(values[i]) <= math.MaxFloat64 {
+			if special.Finite(values[i]) {
 				pending = append(pending, difference{point: i, coordinate: j, step: min(idealStep(values[i]), 0.01) * max(1, math.Abs(v))})
 			}
 		}

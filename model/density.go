@@ -52,14 +52,3 @@ func normalLogProb(x, sd float64) (value, d1, d2 float64) {
 	z := x / sd
 	return -z*z/2 - math.Log(sd) - logSqrt2Pi, -z / sd, -1 / sd / sd
 }
-
-// timesExp is x·eᵃ, also where eᵃ alone is out of range.
-func timesExp(x, a float64) float64 {
-	if math.Abs(a) < 700 {
-		return x * math.Exp(a)
-	}
-	if x == 0 {
-		return 0
-	}
-	return math.Copysign(math.Exp(a+math.Log(math.Abs(x))), x)
-}

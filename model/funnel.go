@@ -1,6 +1,9 @@
 package model
 
-import "github.com/vibench/vibench/internal/check"
+import (
+	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/special"
+)
 
 // Funnel is Neal's funnel: z₀ ~ N(0, Scale²), and the others are N(0, variance exp z₀).
 type Funnel struct {
@@ -32,10 +35,10 @@ func (d funnelDensity) LogDensity(u, grad []float64) float64 {
 	neck, slope, _ := normalLogProb(u[0], d.f.Scale)
 	others, squares := float64(len(u)-1), 0.0
 	for i, v := range u[1:] {
-		z := timesExp(v, -u[0]/2)
+		z := special.TimesExp(v, -u[0]/2)
 		squares += z * z
 		if grad != nil {
-			grad[i+1] = -timesExp(z, -u[0]/2)
+			grad[i+1] = -special.TimesExp(z, -u[0]/2)
 		}
 	}
 	if grad != nil {

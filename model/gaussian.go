@@ -43,7 +43,11 @@ func (g *Gaussian) Density() Density {
 		matrix, sign = g.Covariance, -1
 	}
 	factor, _ := linalg.CholeskyInPlace(linalg.FromRows(matrix))
-	return gaussianDensity{g: g, factor: factor.L, constant: sign*factor.LogDet()/2 - float64(len(g.Mean))*logSqrt2Pi}.fork()
+	return &gaussianDensity{
+		g: g, factor: factor.L, constant: sign*factor.LogDet()/2 - float64(len(g.Mean))*logSqrt2Pi,
+		offset: make([]float64, len(g.Mean)),
+		white:  make([]float64, len(g.Mean)),
+	}
 }
 
 type gaussianDensity struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/special"
 )
 
 // HierarchicalNormal is μ ~ N(0, MuSD²), τ ~ half-Cauchy(TauScale), θ_j ~ N(μ, τ²) and
@@ -69,14 +70,14 @@ func (d hierarchicalDensity) LogDensity(u, grad []float64) float64 {
 		// z is the standardised effect (θ − μ)/τ, and r the standardised residual.
 		var z, r, slope float64
 		if h.Centered {
-			z, r = timesExp(v-mu, -logTau), (h.Y[j]-v)/h.Sigma[j]
-			pull := timesExp(z, -logTau)
+			z, r = special.TimesExp(v-mu, -logTau), (h.Y[j]-v)/h.Sigma[j]
+			pull := special.TimesExp(z, -logTau)
 			sum, dMu, dLogTau, slope = sum-logTau, dMu+pull, dLogTau+z*z-1, r/h.Sigma[j]-pull
 		} else {
-			effect := timesExp(v, logTau)
+			effect := special.TimesExp(v, logTau)
 			z, r = v, (h.Y[j]-mu-effect)/h.Sigma[j]
 			pull := r / h.Sigma[j]
-			dMu, dLogTau, slope = dMu+pull, dLogTau+pull*effect, timesExp(pull, logTau)-z
+			dMu, dLogTau, slope = dMu+pull, dLogTau+pull*effect, special.TimesExp(pull, logTau)-z
 		}
 		sum -= (z*z + r*r) / 2
 		if grad != nil {

@@ -65,10 +65,10 @@ func (d *regressionDensity) LogDensity(u, grad []float64) float64 {
 	prior, p := d.regression.Prior, d.regression.Coefficients()
 	logTau := u[p]
 	// All that is proportional to τ.
-	penalty := d.squares(u[:p], head(grad, p), logTau/2)/2 + timesExp(prior.Rate, logTau)
+	penalty := d.squares(u[:p], head(grad, p), logTau/2)/2 + special.TimesExp(prior.Rate, logTau)
 	for j, beta := range u[:p] {
 		offset := beta - prior.Mean.At(j)
-		pull := timesExp(prior.Precision.At(j)*offset, logTau)
+		pull := special.TimesExp(prior.Precision.At(j)*offset, logTau)
 		penalty += pull * offset / 2
 		if grad != nil {
 			grad[j] -= pull

@@ -1,6 +1,9 @@
 package model
 
-import "github.com/vibench/vibench/internal/vec"
+import (
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+)
 
 // blockRows is the height of a block of X that stays in the cache between its two uses.
 const blockRows = 256
@@ -39,7 +42,7 @@ func (p *predictor) logLikelihood(beta, grad []float64) float64 {
 // squares is Σ r_i² for the residuals r = (y − Xβ)·e^logPrecisionRoot. It sets grad to the
 // gradient of minus half of that, unless grad is nil.
 func (p *predictor) squares(beta, grad []float64, logPrecisionRoot float64) float64 {
-	root := timesExp(1, logPrecisionRoot)
+	root := special.TimesExp(1, logPrecisionRoot)
 	sum := p.pass(beta, grad, func(first int, eta, residual []float64) float64 {
 		for i, y := range p.responses.y[first:][:len(eta)] {
 			if residual[i] = y - eta[i]; residual[i] != 0 {
@@ -49,7 +52,7 @@ func (p *predictor) squares(beta, grad []float64, logPrecisionRoot float64) floa
 		return vec.Dot(residual, residual)
 	})
 	for j := range grad {
-		grad[j] = timesExp(grad[j], logPrecisionRoot)
+		grad[j] = special.TimesExp(grad[j], logPrecisionRoot)
 	}
 	return sum
 }

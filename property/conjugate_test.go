@@ -144,7 +144,7 @@ func runToEnd(t *testing.T, start meanfield.Run, limit int) bool {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if progress.Converged || progress.Stopped {
+		if progress.Ended() {
 			return progress.Converged
 		}
 	}

@@ -3,10 +3,12 @@ package reports
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth"
 )
@@ -58,7 +60,7 @@ func moment(v float64) *dist.Number {
 
 // Page is the answer for people.
 func (t Truth) Page() Page {
-	s := Section{Title: t.Problem, Facts: append(t.Notes[:len(t.Notes):len(t.Notes)], truthLine(&t.Truth))}
+	s := Section{Title: t.Problem, Facts: append(slices.Clip(t.Notes), truthLine(&t.Truth))}
 	table := Table{Headers: []string{"variable", "column", ">mean", ">sd", ">inclusion", "probabilities"}}
 	for _, v := range t.Variables[:min(len(t.Variables), shownVariables)] {
 		table.Rows = append(table.Rows, v.cells())
@@ -124,7 +126,7 @@ func (s Score) Page() Page {
 			t.Rows = append(t.Rows, []string{name, value})
 		}
 	}
-	section := Section{Title: s.Problem, Facts: append(s.Notes[:len(s.Notes):len(s.Notes)], truthLine(&s.Truth))}
+	section := Section{Title: s.Problem, Facts: append(slices.Clip(s.Notes), truthLine(&s.Truth))}
 	if s.KL.Known() {
 		add("KL(q‖p)", withError(s.KL, s.Error, s.ErrorKind))
 		add("ELBO", long(s.ELBO))
@@ -177,7 +179,7 @@ func NewFit(run record.Run, q dist.Distribution, how record.Truth, notes []strin
 func (f Fit) Page() Page {
 	page := f.Score.Page()
 	page[0].Facts = append(page[0].Facts, fmt.Sprintf("%s: %s after %s, in %s; --format json gives q",
-		f.Algorithm, statusOf(&record.Run{Status: f.Status}), plural(f.Iterations, "iteration"), duration(f.Seconds)))
+		f.Algorithm, statusOf(&record.Run{Status: f.Status}), units.Count(f.Iterations, "iteration"), duration(f.Seconds)))
 	if f.ReportedELBO.Known() {
 		page[0].Tables[0].Rows = append(page[0].Tables[0].Rows, []string{"the algorithm's own ELBO", long(f.ReportedELBO)})
 	}

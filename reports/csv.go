@@ -3,6 +3,7 @@ package reports
 import (
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,7 +24,7 @@ var klHeader = []string{"dimension", "samples", "true_kl", "bias", "spread", "rm
 func WriteCSV(w io.Writer, results *record.Results) error {
 	header := csvHeader
 	if len(results.KL) > 0 {
-		header = append(header[:len(header):len(header)], klHeader...)
+		header = append(slices.Clip(header), klHeader...)
 	}
 	lines := [][]string{header}
 	add := func(cells map[string]any) {

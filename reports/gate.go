@@ -8,6 +8,7 @@ import (
 	"github.com/vibench/vibench/bench/gate"
 	"github.com/vibench/vibench/bench/timegate"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/units"
 )
 
 // Gate is the report of a gate: the rows that changed, and how small a loss it could have seen.
@@ -65,7 +66,7 @@ func outcomes(all []gate.Outcome) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
 		}
 	}
-	return strings.TrimSuffix(plural(len(all), "row")+": "+strings.Join(parts, ", "), ": ")
+	return strings.TrimSuffix(units.Count(len(all), "row")+": "+strings.Join(parts, ", "), ": ")
 }
 
 // sensitivity names the least sensitive row of each kind, since that is what the gate can promise.

@@ -13,6 +13,7 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 
 	"github.com/vibench/vibench/bench/record"
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/reports/plots"
 )
 
@@ -94,12 +95,7 @@ func WriteHTML(w io.Writer, results *record.Results) error {
 }
 
 func newDocument(results *record.Results) document {
-	var fields [][]summary
-	for _, rows := range results.Rows() {
-		if field := summarize(rows); len(field) > 0 {
-			fields = append(fields, field)
-		}
-	}
+	fields := fieldsOf(results)
 	d := document{
 		Title: title(results), About: about(results), Caveats: caveats(results),
 		Style: template.CSS(htmlStyle) + plots.CSS(),
@@ -133,13 +129,13 @@ func title(results *record.Results) string {
 	if results.Suite == "" && len(results.Problems) == 1 {
 		return results.Problems[0].Name
 	}
-	return cmp.Or(results.Suite, plural(len(results.Problems), "problem"))
+	return cmp.Or(results.Suite, units.Count(len(results.Problems), "problem"))
 }
 
 func about(results *record.Results) string {
 	m, s := results.Machine, results.Settings
 	return fmt.Sprintf("%s · first seed %d · tolerance %s · vibench %s · %s · %s/%s · %s",
-		plural(len(results.Runs)+len(results.KL), "run"), s.Seed, short(s.Tolerance), m.Vibench, m.Go, m.OS, m.Arch, plural(m.Threads, "thread"))
+		units.Count(len(results.Runs)+len(results.KL), "run"), s.Seed, short(s.Tolerance), m.Vibench, m.Go, m.OS, m.Arch, units.Count(m.Threads, "thread"))
 }
 
 // outcome is a problem's line in the contents.

@@ -148,20 +148,6 @@ func (looks styles) gaps(field []summary, height float64) plots.Bars {
 	return bars
 }
 
-// groupBy splits a list by a key, in the order in which the keys first appear.
-func groupBy[T any, K comparable](list []T, key func(T) K) [][]T {
-	var groups [][]T
-	place := make(map[K]int)
-	for _, item := range list {
-		k := key(item)
-		if _, ok := place[k]; !ok {
-			place[k], groups = len(groups), append(groups, nil)
-		}
-		groups[place[k]] = append(groups[place[k]], item)
-	}
-	return groups
-}
-
 // addLines draws a line with markers for each name, and names it in the gallery's legend.
 func (looks styles) addLines(g *gallery, chart *plots.Chart, points []namedPoint) {
 	for _, line := range groupBy(points, func(p namedPoint) string { return p.name }) {

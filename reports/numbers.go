@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
 )
 
 // blank is the cell of a figure that is unknown or does not apply.
@@ -40,13 +41,13 @@ func scientific(v float64, decimals int) string {
 	return mantissa + "e" + strconv.Itoa(power)
 }
 
-// floor is where a table stops showing digits of a KL or a gap: below it they are rounding and
+// natsFloor is where a table stops showing digits of a KL or a gap: below it they are rounding and
 // stopping rules.
-const floor = 1e-8
+const natsFloor = 1e-8
 
 // nats is short for a KL, a gap or an error, with 0 for anything within the floor.
 func nats(v dist.Number) string {
-	if math.Abs(float64(v)) < floor {
+	if math.Abs(float64(v)) < natsFloor {
 		return "0"
 	}
 	return short(v)
@@ -54,7 +55,7 @@ func nats(v dist.Number) string {
 
 // long has ten significant digits.
 func long[T ~float64](value T) string {
-	if v := float64(value); !math.IsNaN(v) && !math.IsInf(v, 0) {
+	if v := float64(value); special.Finite(v) {
 		return strconv.FormatFloat(v, 'g', 10, 64)
 	}
 	return short(value)
@@ -100,11 +101,4 @@ func percent(v dist.Number) string {
 		return blank
 	}
 	return fmt.Sprintf("%.0f%%", 100*v)
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
 }

@@ -9,17 +9,16 @@ import (
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/units"
 )
 
 // Race is the report of a race: a section a problem, then the leaderboard and the KL methods.
 // With detail, each problem also has the practitioner's table.
 func Race(results *record.Results, detail bool) Page {
 	var page Page
-	var fields [][]summary
-	for _, rows := range results.Rows() {
-		if field := summarize(rows); len(field) > 0 {
-			page, fields = append(page, problemSection(field, detail)), append(fields, field)
-		}
+	fields := fieldsOf(results)
+	for _, field := range fields {
+		page = append(page, problemSection(field, detail))
 	}
 	if len(fields) > 1 {
 		page = append(page, leaderboard(fields))
@@ -54,7 +53,7 @@ func caveats(results *record.Results) []string {
 		lines = append(lines, fmt.Sprintf("This is shard %v only. Merge the shards with --from.", results.Shard))
 	}
 	if pending := len(results.Pending()); pending > 0 || results.KLPending() {
-		lines = append(lines, fmt.Sprintf("The race is unfinished: %s to go. With --out, the same command resumes it.", plural(pending, "run")))
+		lines = append(lines, fmt.Sprintf("The race is unfinished: %s to go. With --out, the same command resumes it.", units.Count(pending, "run")))
 	}
 	return lines
 }

@@ -18,6 +18,16 @@ type summary struct {
 	finished []*record.Run
 }
 
+// fieldsOf summarises each problem that has a run.
+func fieldsOf(results *record.Results) (fields [][]summary) {
+	for _, rows := range results.Rows() {
+		if field := summarize(rows); len(field) > 0 {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
 func summarize(rows []record.Row) []summary {
 	var list []summary
 	for _, row := range rows {
@@ -112,4 +122,18 @@ func leaders(field []summary) []summary {
 	field = slices.DeleteFunc(field, func(s summary) bool { return s.median(elboOf) < top-record.Target })
 	slices.SortStableFunc(field, func(a, b summary) int { return cmp.Compare(a.median(secondsOf), b.median(secondsOf)) })
 	return field
+}
+
+// groupBy splits a list by a key, in the order in which the keys first appear.
+func groupBy[T any, K comparable](list []T, key func(T) K) [][]T {
+	var groups [][]T
+	place := make(map[K]int)
+	for _, item := range list {
+		k := key(item)
+		if _, ok := place[k]; !ok {
+			place[k], groups = len(groups), append(groups, nil)
+		}
+		groups[place[k]] = append(groups[place[k]], item)
+	}
+	return groups
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/model/generate"
@@ -227,7 +228,7 @@ func TestHeavyTailsGiveAnInfiniteKL(t *testing.T) {
 			t.Errorf("%s with %+v at %d: ELBO = %v, want -Inf", c.p.Family(), c.infinite, c.at, got.Value)
 		}
 		q.Factors[c.at] = c.finite
-		if got := scored(t, c.p, q); !dist.Number(got.Value).Finite() || !(got.Error < 1e-3) {
+		if got := scored(t, c.p, q); !special.Finite(got.Value) || !(got.Error < 1e-3) {
 			t.Errorf("%s with %+v at %d: ELBO = %+v, want it finite", c.p.Family(), c.finite, c.at, got)
 		}
 	}

@@ -43,15 +43,3 @@ func (f funnelJudge) expected(_ context.Context, q *part, _ Options) (dist.Estim
 	}
 	return sum.estimate(), nil
 }
-
-// timesExp is x·eᵃ for x ≥ 0, also where eᵃ alone is out of range. An infinite factor stands for
-// an expectation that diverges, so it wins over one that has underflowed.
-func timesExp(x, a float64) float64 {
-	if math.IsInf(a, 1) || !(x < math.Inf(1)) {
-		return math.Inf(1)
-	}
-	if math.Abs(a) < 700 {
-		return x * math.Exp(a)
-	}
-	return special.Exp(a + special.Log(x))
-}

@@ -213,6 +213,6 @@ func (r *normalRule) flush() {
 // estimate has the error that the rules are tested to keep.
 func (r *normalRule) estimate() dist.Estimate {
 	r.flush()
-	r.sum.include(dist.Estimate{Error: 1e-12 * (r.sum.magnitude + float64(r.count)), Kind: dist.Quadrature})
+	r.sum.include(dist.Estimate{Error: 1e-12 * (r.sum.Magnitude + float64(r.count)), Kind: dist.Quadrature})
 	return r.sum.estimate()
 }

@@ -81,7 +81,7 @@ func (l *labelling) posterior(ctx context.Context, options Options) (*Posterior,
 		return nil, err
 	}
 	logZ := dist.Rounded(l.constant+sum.LogZ, l.magnitude+math.Abs(l.constant)+math.Abs(sum.LogZ))
-	if !dist.Number(logZ.Value).Finite() {
+	if !special.Finite(logZ.Value) {
 		return nil, outOfReach("the evidence overflows: the data and the prior are on scales too far apart")
 	}
 	logZ.Method = method
@@ -196,12 +196,11 @@ func labelledELBO(parts []float64, magnitude float64) (dist.Estimate, error) {
 	if slices.Contains(parts, math.Inf(-1)) {
 		return dist.Estimate{Value: math.Inf(-1), Kind: dist.Rounding, Method: "closed form"}, nil
 	}
-	var sum special.Sum
+	sum := special.Tally{Magnitude: magnitude}
 	for _, part := range parts {
 		sum.Add(part)
-		magnitude += math.Abs(part)
 	}
-	elbo := dist.Rounded(sum.Value(), magnitude)
+	elbo := dist.Rounded(sum.Value(), sum.Magnitude)
 	if math.IsNaN(elbo.Value) {
 		return elbo, errors.New("the ELBO overflows: q and the problem are on scales too far apart")
 	}

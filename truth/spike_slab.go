@@ -76,7 +76,7 @@ func (j *spikeSlabJudge) posterior(ctx context.Context, options Options) (*Poste
 	logZ.include(dist.Rounded(0, system.sensitivity(result)))
 	posterior := &Posterior{LogZ: logZ.estimate(), Summary: Summary{Variables: make([]Marginal, p)}}
 	posterior.LogZ.Method = method
-	if !dist.Number(posterior.LogZ.Value).Finite() || !(linalg.Norm(system.Data) < 1e150) {
+	if !special.Finite(posterior.LogZ.Value) || !(linalg.Norm(system.Data) < 1e150) {
 		return nil, outOfReach("x·slab_sd/noise_sd or y/noise_sd is too extreme: its square is not a float64")
 	}
 	factors := make([]dist.Distribution, p)

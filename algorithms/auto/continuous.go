@@ -85,7 +85,7 @@ func (r *continuous) Step(ctx context.Context) (algorithms.Progress, error) {
 		return algorithms.Progress{}, ctx.Err()
 	case r.climbing:
 		progress, err := r.joint.Step(ctx, newtonRough)
-		r.climbing = !progress.Converged && !progress.Stopped && r.steps < newtonLimit
+		r.climbing = !progress.Ended() && r.steps < newtonLimit
 		return algorithms.Progress{Work: progress.Work}, err
 	case r.restarts > 0 && r.steps < r.settings.MaxIterations-10:
 		r.restarts--
@@ -93,10 +93,10 @@ func (r *continuous) Step(ctx context.Context) (algorithms.Progress, error) {
 	}
 	tolerance := max(r.settings.Tolerance, finestTolerance)
 	progress, err := r.joint.Step(ctx, tolerance)
-	if err == nil && (progress.Converged || progress.Stopped) {
+	if err == nil && progress.Ended() {
 		progress, err = r.joint.Confirm(progress, tolerance)
 	}
-	r.finished = progress.Converged || progress.Stopped
+	r.finished = progress.Ended()
 	if r.settings.Tolerance == 0 {
 		progress.Converged, progress.Stopped = false, false
 	}
@@ -107,13 +107,7 @@ func (r *continuous) Step(ctx context.Context) (algorithms.Progress, error) {
 func (r *continuous) tryRestart(ctx context.Context) (total algorithms.Progress, err error) {
 	best, height := r.joint.Parameters(), r.joint.ELBO()
 	r.joint.Restart(r.source)
-	for range newtonLimit {
-		var progress algorithms.Progress
-		progress, err = r.joint.Step(ctx, newtonRough)
-		if total.Work += progress.Work; err != nil || progress.Converged || progress.Stopped {
-			break
-		}
-	}
+	total.Work, err = r.joint.Climb(ctx, newtonRough, newtonLimit)
 	if err != nil || !(r.joint.ELBO() > height) {
 		r.joint.Resume(best)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
 	"github.com/vibench/vibench/algorithms/internal/fullrank"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
@@ -48,12 +49,8 @@ func bestDiagonal(ctx context.Context, p model.Problem, seed uint64) (dist.Distr
 	if err != nil {
 		return nil, err
 	}
-	for range s.MaxIterations {
-		if progress, err := run.Step(ctx); err != nil || progress.Converged || progress.Stopped {
-			return run.Approximation(), err
-		}
-	}
-	return run.Approximation(), nil
+	_, err = convergence.Finish(ctx, s.MaxIterations, run.Step)
+	return run.Approximation(), err
 }
 
 // solved is a run whose answer has a closed form.
@@ -73,7 +70,7 @@ func asDistribution(g *model.Gaussian) dist.Distribution {
 		return dist.MVNormal{Mean: g.Mean, Covariance: g.Covariance}
 	}
 	precision, _ := linalg.CholeskyInPlace(linalg.FromRows(g.Precision))
-	return dist.MVNormalFromFactor(g.Mean, linalg.ToRows(linalg.InverseLower(precision.L).Transposed()))
+	return dist.MVNormalFromFactor(g.Mean, linalg.ToRows(linalg.InverseRoot(precision.L)))
 }
 
 // bestForRegression uses log p* = c·log τ − τ·(b + |R(β − m)|²/2), with c = shape + (n + p)/2.
@@ -103,7 +100,7 @@ func bestForRegression(r *model.LinearRegression, fullRank bool) dist.Distributi
 	clear(all.Row(p))
 	all.Set(p, p, 1/math.Sqrt(variance))
 	if fullRank {
-		return dist.MVNormalFromFactor(mean, linalg.ToRows(linalg.InverseLower(all).Transposed()))
+		return dist.MVNormalFromFactor(mean, linalg.ToRows(linalg.InverseRoot(all)))
 	}
 	sd := make([]float64, p+1)
 	for j := range sd {

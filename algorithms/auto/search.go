@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/algorithms/cavi"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
 	"github.com/vibench/vibench/algorithms/meanfield"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
@@ -109,12 +110,7 @@ func (r *search) sweep(ctx context.Context, limit int) error {
 func (r *search) follow(ctx context.Context, schedule meanfield.Schedule, limit int) error {
 	const roughTolerance = 0.01
 	run := schedule(r.q, r.source, algorithms.Settings{Tolerance: roughTolerance, MaxIterations: limit})
-	for range limit {
-		progress, err := run.Step(ctx)
-		r.work += progress.Work
-		if err != nil || progress.Converged || progress.Stopped {
-			return err
-		}
-	}
-	return nil
+	work, err := convergence.Finish(ctx, limit, run.Step)
+	r.work += work
+	return err
 }

@@ -30,7 +30,7 @@ func record(tape *recording, replies []string) (*replay, error) {
 
 // play steps to the end, and returns the iteration and the solving seconds after each step.
 func play(t *testing.T, run *replay) (iterations []int, seconds []float64, last algorithms.Progress) {
-	for total := 0; !last.Converged && !last.Stopped; {
+	for total := 0; !last.Ended(); {
 		if last, _ = run.Step(t.Context()); last.Iterations < 1 || last.Work != float64(last.Iterations) {
 			t.Fatalf("a step made %+v", last)
 		}

@@ -109,13 +109,9 @@ func (r *run) bestNormals(ctx context.Context, p model.Problem, seed uint64) (di
 	if err != nil {
 		return nil, err
 	}
-	for range 100 {
-		progress, err := joint.Step(ctx, algorithms.DefaultTolerance)
-		if r.work += progress.Work; err != nil || progress.Converged || progress.Stopped {
-			return joint.Approximation(), err
-		}
-	}
-	return joint.Approximation(), nil
+	const steps = 100
+	r.work, err = joint.Climb(ctx, algorithms.DefaultTolerance, steps)
+	return joint.Approximation(), err
 }
 
 // points is the size of an expectation at a rung.

@@ -39,7 +39,7 @@ func BBVI() algorithms.Algorithm {
 func score(density model.Density, draws int) estimator {
 	d := density.Dimension()
 	z, f, h := vec.NewMatrix(draws, d), make([]float64, draws), make([]float64, draws)
-	points := linalg.ToRows(z)
+	points := linalg.NewRows(draws, d)
 	controlled := func() float64 {
 		var squares, weighted, sum float64
 		for s, v := range h {

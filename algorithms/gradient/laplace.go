@@ -73,7 +73,7 @@ func (l *laplace) Metric([]float64) func([]float64) { return newton.Spread(l.fac
 func (l *laplace) measure() error {
 	step := min(1e-3*max(1, math.Pow(math.Abs(l.solver.Value)/1e3, 0.25)), 0.1) // longer where rounding is coarse
 	axes, d := l.factor.Transposed(), l.factor.Rows
-	points, grads := linalg.ToRows(vec.NewMatrix(2*d, d)), linalg.ToRows(vec.NewMatrix(2*d, d))
+	points, grads := linalg.NewRows(2*d, d), linalg.NewRows(2*d, d)
 	for k, u := range points {
 		copy(u, l.solver.X)
 		vec.Axpy(u, step*float64(2*(k%2)-1), axes.Row(k/2))

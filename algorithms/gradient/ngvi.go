@@ -62,10 +62,7 @@ func newNatural(density model.Density, draws int, rate float64, source *rand.Ran
 		excess: vec.NewMatrix(d, d), precision: vec.NewMatrix(d, d),
 		values: make([]float64, draws), shift: make([]float64, d), lastShift: make([]float64, d), move: make([]float64, d),
 	}
-	n.points = linalg.ToRows(n.z)
-	for s := range draws {
-		n.gradRows = append(n.gradRows, n.grads.Row(s))
-	}
+	n.points, n.gradRows = linalg.NewRows(draws, d), linalg.SharedRows(n.grads)
 	return n
 }
 

@@ -123,7 +123,7 @@ func (b *logisticBound) ELBO() float64 {
 }
 
 // root is a factor of the covariance.
-func (b *logisticBound) root() vec.Matrix { return linalg.InverseLower(b.precision.L).Transposed() }
+func (b *logisticBound) root() vec.Matrix { return linalg.InverseRoot(b.precision.L) }
 
 func (b *logisticBound) Approximation() dist.Distribution {
 	return dist.MVNormalFromFactor(slices.Clone(b.mean), linalg.ToRows(b.root()))

@@ -10,7 +10,6 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
-	"github.com/vibench/vibench/internal/vec"
 )
 
 // total adds the divergences of independent blocks, and names the least exact method.
@@ -141,7 +140,7 @@ func (s solver) runToNormal(run []dist.Distribution, q dist.MVNormal) (dist.Esti
 // blockDiagonal joins independent Normal and MVNormal blocks.
 func blockDiagonal(blocks []dist.Distribution) dist.MVNormal {
 	d := dist.Product{Factors: blocks}.Dimension()
-	mean, lower, covariances := make([]float64, 0, d), linalg.ToRows(vec.NewMatrix(d, d)), map[int][][]float64{}
+	mean, lower, covariances := make([]float64, 0, d), linalg.NewRows(d, d), map[int][][]float64{}
 	for _, block := range blocks {
 		at := len(mean)
 		switch block := block.(type) {

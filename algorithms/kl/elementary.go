@@ -107,7 +107,7 @@ func massesOf(p, q []float64) (m masses) {
 	for lo := 0; lo < len(p); lo += chunk {
 		p, q := p[lo:min(lo+chunk, len(p))], q[lo:min(lo+chunk, len(p))]
 		sum := vec.Deviance(p, q)
-		if sum-sum != 0 {
+		if !special.Finite(sum) {
 			sum, m.irregular = 0, true
 			for k := range p {
 				sum += special.Deviance(p[k], q[k])

@@ -187,7 +187,7 @@ func (w *worker) logRatio() float64 {
 		w.clipped = w.clipped || v == math.SmallestNonzeroFloat64 || v == 1-0x1p-53 || math.Abs(v) >= math.MaxFloat64
 	}
 	switch {
-	case p.Log-p.Log != 0:
+	case !special.Finite(p.Log):
 		w.clipped = true
 		return 0
 	case p.Atoms > q.Atoms:
@@ -222,7 +222,7 @@ func (s *summary) merge(t summary) {
 		return
 	}
 	gap, share := t.mean-s.mean, t.count/s.count
-	if gap-gap != 0 {
+	if !special.Finite(gap) {
 		s.mean += t.mean
 		return
 	}

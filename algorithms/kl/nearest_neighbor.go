@@ -80,7 +80,7 @@ func rowsOf(d dist.Distribution, count int, seed uint64) ([][]float64, error) {
 	if err = cmp.Or(err, check.Between("samples", count, 1, maxCells/d.Dimension())); err != nil {
 		return nil, algorithms.Unsupported("%v", err)
 	}
-	source, rows := rng.New(seed, rng.Fit), linalg.ToRows(vec.NewMatrix(count, d.Dimension()))
+	source, rows := rng.New(seed, rng.Fit), linalg.NewRows(count, d.Dimension())
 	for _, row := range rows {
 		joint.Rand(source, row)
 	}

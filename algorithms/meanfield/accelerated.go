@@ -49,7 +49,7 @@ func (r *accelerated) Step(ctx context.Context) (algorithms.Progress, error) {
 	r.before = r.q.Parameters(r.before[:0])
 	gain := r.q.Update(FullSweep())
 	progress, err := r.judge(gain, 1)
-	if err != nil || progress.Converged || progress.Stopped || r.monitor.JustReset() || gain == 0 {
+	if err != nil || progress.Ended() || r.monitor.JustReset() || gain == 0 {
 		r.elbo = math.NaN()
 		return progress, err
 	}

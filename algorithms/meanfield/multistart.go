@@ -43,7 +43,7 @@ type finisher struct {
 func (r *multiStart) Step(ctx context.Context) (algorithms.Progress, error) {
 	progress, err := r.step(ctx, FullSweep())
 	r.sweeps++
-	if err != nil || r.waiting < 0 || !progress.Converged && !progress.Stopped && r.sweeps < r.allowance {
+	if err != nil || r.waiting < 0 || !progress.Ended() && r.sweeps < r.allowance {
 		return progress, err
 	}
 	elbo := r.q.ELBO()

@@ -39,7 +39,7 @@ func budget(seed uint64, steps int) algorithms.Settings {
 func finish(t *testing.T, run meanfield.Run, steps int) outcome {
 	t.Helper()
 	o := outcome{Run: run}
-	for ; o.steps < steps && !o.Converged && !o.Stopped; o.steps++ {
+	for ; o.steps < steps && !o.Ended(); o.steps++ {
 		var err error
 		if o.Progress, err = run.Step(t.Context()); err != nil {
 			t.Fatal(err)
@@ -187,7 +187,7 @@ func TestAConstantFactorChangesOnlyTheELBO(t *testing.T) {
 func TestZeroToleranceNeverEndsARun(t *testing.T) {
 	for _, p := range []model.Problem{generate.Ferromagnet(generate.Chain(1), 0), generate.Pairwise(generate.Chain(3), 2, 1, 0.3, 1)} {
 		for _, a := range append(schedules(), tree.Tree()) {
-			if o := drive(t, a, p, algorithms.Settings{MaxIterations: 300}); o.steps != 300 || o.Converged || o.Stopped {
+			if o := drive(t, a, p, algorithms.Settings{MaxIterations: 300}); o.steps != 300 || o.Ended() {
 				t.Errorf("%s: %+v after %d steps", a.Name, o.Progress, o.steps)
 			}
 		}

@@ -56,7 +56,7 @@ func start(ctx context.Context, p model.Problem, s algorithms.Settings) (algorit
 func (r *run) Step(ctx context.Context) (algorithms.Progress, error) {
 	if r.warmUp > 0 {
 		progress, err := r.factorised.Step(ctx)
-		if r.warmUp--; progress.Converged || progress.Stopped {
+		if r.warmUp--; progress.Ended() {
 			r.warmUp = 0
 		}
 		return algorithms.Progress{Work: progress.Work}, err

@@ -110,7 +110,7 @@ type slowRun struct {
 
 func (r *slowRun) Step(ctx context.Context) (algorithms.Progress, error) {
 	step, err := r.Run.Step(ctx)
-	if r.left -= max(1, step.Iterations); step.Converged || step.Stopped || r.left <= 0 {
+	if r.left -= max(1, step.Iterations); step.Ended() || r.left <= 0 {
 		for end := time.Duration((1 + Slowdown) * float64(time.Since(r.began))); time.Since(r.began) < end; { //nolint:revive // It spins.
 		}
 	}

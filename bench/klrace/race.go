@@ -17,8 +17,10 @@ import (
 	"github.com/vibench/vibench/algorithms/kl"
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/check"
 	"github.com/vibench/vibench/internal/progress"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 )
 
 // Options says what to race.
@@ -88,12 +90,8 @@ func race(ctx context.Context, pair pair, method algorithms.KLMethod, o Options)
 }
 
 func estimate(ctx context.Context, pair pair, method algorithms.KLMethod, s algorithms.KLSettings) (e dist.Estimate, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v", cause)
-		}
-	}()
-	if e, err = method.Compute(ctx, pair.p, pair.q, s); err == nil && !dist.Number(e.Value).Finite() {
+	defer check.RecoverAs(&err)
+	if e, err = method.Compute(ctx, pair.p, pair.q, s); err == nil && !special.Finite(e.Value) {
 		err = fmt.Errorf("got %v", e.Value)
 	}
 	return e, err

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/vibench/vibench/internal/special"
 )
 
 // Error is a fault in one value.
@@ -60,7 +62,7 @@ type Rule func(path string, v float64) error
 
 // Finite refuses NaN and the infinities.
 func Finite(path string, v float64) error {
-	if v-v != 0 {
+	if !special.Finite(v) {
 		return Errorf(path, "must be finite, got %v", v)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -19,7 +20,7 @@ func Matrix(path string, rows [][]float64) error {
 		return err
 	}
 	for i, row := range rows {
-		if sum := vec.Sum(row); sum-sum == 0 && len(row) == len(rows[0]) {
+		if sum := vec.Sum(row); special.Finite(sum) && len(row) == len(rows[0]) {
 			continue
 		}
 		if err := First(Length("", len(row), len(rows[0]), "as in the first row"), Each("", row, Finite)); err != nil {

@@ -21,15 +21,20 @@ func FromRows(rows [][]float64) vec.Matrix {
 	return a
 }
 
-// ToRows returns the rows of a copy of A.
-func ToRows(a vec.Matrix) [][]float64 {
-	a = a.Clone()
+// SharedRows returns the rows of A, which share its storage.
+func SharedRows(a vec.Matrix) [][]float64 {
 	rows := make([][]float64, a.Rows)
 	for i := range rows {
 		rows[i] = a.Row(i)
 	}
 	return rows
 }
+
+// ToRows returns the rows of a copy of A.
+func ToRows(a vec.Matrix) [][]float64 { return SharedRows(a.Clone()) }
+
+// NewRows returns the rows of a matrix of zeros.
+func NewRows(rows, cols int) [][]float64 { return SharedRows(vec.NewMatrix(rows, cols)) }
 
 // Dense returns a gonum matrix that shares the storage of A, which must not be empty.
 func Dense(a vec.Matrix) *mat.Dense {

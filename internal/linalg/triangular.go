@@ -80,3 +80,6 @@ func InverseLower(l vec.Matrix) vec.Matrix {
 	}
 	return inverse
 }
+
+// InverseRoot returns L⁻ᵀ. If L is the factor of a precision, that is a factor of the covariance.
+func InverseRoot(l vec.Matrix) vec.Matrix { return InverseLower(l).Transposed() }

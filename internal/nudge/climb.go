@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
 )
 
 // probe is the step on each side that fixes a parabola.
@@ -48,7 +49,7 @@ func newtonStep(down, centre, up float64) float64 {
 	const furthest = 2
 	slope, curvature := (up-down)/(2*probe), (up-2*centre+down)/(probe*probe)
 	switch {
-	case math.IsNaN(slope) || math.IsInf(slope, 0) || slope == 0:
+	case !special.Finite(slope) || slope == 0:
 		return 0
 	case curvature < 0:
 		return max(-furthest, min(furthest, -slope/curvature))

@@ -26,6 +26,17 @@ func Exp(x float64) float64 {
 	return math.Exp(x)
 }
 
+// TimesExp is x·eᵃ, also where eᵃ alone is out of range.
+func TimesExp(x, a float64) float64 {
+	if math.Abs(a) < 700 {
+		return x * math.Exp(a)
+	}
+	if x == 0 {
+		return 0
+	}
+	return math.Copysign(Exp(a+Log(math.Abs(x))), x)
+}
+
 // XLogY is x·log y, and 0 when x is 0.
 func XLogY(x, y float64) float64 {
 	if x == 0 {

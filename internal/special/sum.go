@@ -31,6 +31,22 @@ func (s *Sum) Value() float64 {
 	return s.total + s.lost
 }
 
+// Tally is a Sum that also adds up the sizes of its terms, which bound the error that their
+// own rounding leaves in it.
+type Tally struct {
+	sum       Sum
+	Magnitude float64
+}
+
+// Add adds x.
+func (t *Tally) Add(x float64) {
+	t.sum.Add(x)
+	t.Magnitude += math.Abs(x)
+}
+
+// Value is the sum so far.
+func (t *Tally) Value() float64 { return t.sum.Value() }
+
 // DifferenceOfProducts is a·b − c·d, accurate however nearly the products cancel.
 func DifferenceOfProducts(a, b, c, d float64) float64 {
 	cd := float64(c * d)

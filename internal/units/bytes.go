@@ -1,4 +1,4 @@
-// Package units reads quantities as people type them.
+// Package units reads and writes quantities as people do.
 package units
 
 import (

@@ -66,7 +66,7 @@ func Whiten(curvature vec.Matrix, floor float64) (w vec.Matrix, definite bool) {
 	vec.Add(symmetric.Data, symmetric.Data, curvature.Data)
 	vec.Scale(symmetric.Data, 0.5, symmetric.Data)
 	if factor, ok := linalg.NewCholesky(symmetric); ok {
-		if w = linalg.InverseLower(factor.L).Transposed(); vec.Dot(w.Data, w.Data)*floor < float64(n) {
+		if w = linalg.InverseRoot(factor.L); vec.Dot(w.Data, w.Data)*floor < float64(n) {
 			return w, true
 		}
 	}

@@ -161,19 +161,17 @@ type Average struct {
 	// Gradients holds the gradient at each point, times its weight, after an evaluation.
 	Gradients vec.Matrix
 
-	density            model.Density
-	points             vec.Matrix
-	pointRows, gradRow [][]float64
-	values             []float64
+	density             model.Density
+	points              vec.Matrix
+	pointRows, gradRows [][]float64
+	values              []float64
 }
 
 // Over prepares to average d.
 func (r Rule) Over(d model.Density) *Average {
 	n := r.Z.Rows
 	a := &Average{Rule: r, density: d, Gradients: vec.NewMatrix(n, r.Z.Cols), points: vec.NewMatrix(n, r.Z.Cols), values: make([]float64, n)}
-	for i := range n {
-		a.pointRows, a.gradRow = append(a.pointRows, a.points.Row(i)), append(a.gradRow, a.Gradients.Row(i))
-	}
+	a.pointRows, a.gradRows = linalg.SharedRows(a.points), linalg.SharedRows(a.Gradients)
 	return a
 }
 
@@ -201,12 +199,12 @@ const request = 1024
 func (a *Average) evaluate(ctx context.Context) float64 {
 	for lo := 0; lo < len(a.values); lo += request {
 		hi := min(lo+request, len(a.values))
-		if ctx.Err() != nil || model.Evaluate(a.density, a.pointRows[lo:hi], a.values[lo:hi], a.gradRow[lo:hi]) != nil {
+		if ctx.Err() != nil || model.Evaluate(a.density, a.pointRows[lo:hi], a.values[lo:hi], a.gradRows[lo:hi]) != nil {
 			return math.NaN()
 		}
 	}
 	for i, w := range a.Weights {
-		vec.Scale(a.gradRow[i], w, a.gradRow[i])
+		vec.Scale(a.gradRows[i], w, a.gradRows[i])
 	}
 	return a.Mean(a.values)
 }
@@ -214,7 +212,7 @@ func (a *Average) evaluate(ctx context.Context) float64 {
 // Slope sets dst to E ∇log p* at the last evaluation.
 func (a *Average) Slope(dst []float64) {
 	clear(dst)
-	for _, g := range a.gradRow {
+	for _, g := range a.gradRows {
 		vec.Add(dst, dst, g)
 	}
 }

@@ -23,7 +23,7 @@ func Try(t testing.TB, a algorithms.Algorithm, p model.Problem, s algorithms.Set
 	t.Helper()
 	s.MaxIterations = cmp.Or(s.MaxIterations, a.Iterations, algorithms.DefaultIterations)
 	r.Run, err = a.Start(t.Context(), p, s)
-	for err == nil && r.Iterations < s.MaxIterations && !r.Converged && !r.Stopped {
+	for err == nil && r.Iterations < s.MaxIterations && !r.Ended() {
 		var step algorithms.Progress
 		step, err = r.Step(t.Context())
 		step.Work, step.Iterations = r.Work+step.Work, r.Iterations+1

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -105,11 +106,11 @@ func Enumerate(ctx context.Context, g Graph) (*Result, error) {
 	if math.IsInf(peak, -1) {
 		return nil, ErrZero
 	}
-	var z total
+	var z special.Tally
 	marginals := newMarginals(g.States)
 	err := g.Each(ctx, func(state []int, logWeight float64) {
 		weight := math.Exp(logWeight - peak)
-		z.add(weight)
+		z.Add(weight)
 		for v, s := range state {
 			marginals[v][s] += weight
 		}

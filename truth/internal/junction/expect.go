@@ -1,16 +1,18 @@
 package junction
 
+import "github.com/vibench/vibench/internal/special"
+
 // Expectation is E_q[log p*], with the size of the terms whose rounding errors it carries.
 type Expectation struct{ Value, Magnitude float64 }
 
 // ExpectProduct is E_q[log p*] for independent variables with the given marginals.
 // Any mass at all on a zero makes it −Inf.
 func (g Graph) ExpectProduct(marginal func(v int) []float64) Expectation {
-	var sum total
+	var sum special.Tally
 	for _, f := range g.Factors {
-		sum.add(contract(f.Scope, f.Log, marginal))
+		sum.Add(contract(f.Scope, f.Log, marginal))
 	}
-	return Expectation{sum.Value(), sum.magnitude + float64(len(g.Factors))}
+	return Expectation{sum.Value(), sum.Magnitude + float64(len(g.Factors))}
 }
 
 // contract averages a table over one variable after another. It never multiplies two

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -13,14 +14,14 @@ import (
 // a variable, however far apart they are.
 func (g Graph) ExpectForest(ctx context.Context, q dist.Tree) (Expectation, error) {
 	f := newForest(q, g.States)
-	var sum total
+	var sum special.Tally
 	for i, factor := range g.Factors {
 		if i%1024 == 0 && ctx.Err() != nil {
 			return Expectation{}, ctx.Err()
 		}
-		sum.add(f.expect(factor))
+		sum.Add(f.expect(factor))
 	}
-	return Expectation{sum.Value(), sum.magnitude + float64(len(g.Factors))}, nil
+	return Expectation{sum.Value(), sum.Magnitude + float64(len(g.Factors))}, nil
 }
 
 // forest joins the trees of q under one more node, which has one state. Each node points to its

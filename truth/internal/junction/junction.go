@@ -12,7 +12,6 @@ import (
 	"math"
 
 	"github.com/vibench/vibench/internal/progress"
-	"github.com/vibench/vibench/internal/special"
 )
 
 // Graph is p*(z) = exp Σ_f Log_f(z), where variable i has States[i] states.
@@ -98,10 +97,10 @@ func Solve(ctx context.Context, g Graph, maxMemory int64) (*Result, error) {
 		return nil, err
 	}
 	logZ := p.logZ
-	logZ.add(r.constant.Value())
+	logZ.Add(r.constant.Value())
 	return &Result{
 		LogZ:      logZ.Value(),
-		Magnitude: logZ.magnitude + r.constant.magnitude + float64(t.tables()),
+		Magnitude: logZ.Magnitude + r.constant.Magnitude + float64(t.tables()),
 		Marginals: r.restore(p.marginals),
 		Width:     price.width,
 	}, nil
@@ -154,15 +153,4 @@ func formatBytes(log2 float64) string {
 		return fmt.Sprintf("%.4g %s", math.Round(10*math.Exp2(log2-10*float64(unit)))/10, units[unit])
 	}
 	return fmt.Sprintf("2^%.0f bytes", log2)
-}
-
-// total is a compensated sum that also knows the size of its terms.
-type total struct {
-	special.Sum
-	magnitude float64
-}
-
-func (t *total) add(x float64) {
-	t.Add(x)
-	t.magnitude += math.Abs(x)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/model/generate"
 )
@@ -242,10 +243,10 @@ func TestRefusals(t *testing.T) {
 
 func TestStarHasItsClosedForm(t *testing.T) {
 	g := pairwise(bipartite(1, 20_000), 2, 0.01, false)
-	var hub [2]total
+	var hub [2]special.Tally
 	for _, f := range g.Factors {
 		for s := range hub {
-			hub[s].add(math.Log(math.Exp(f.Log[2*s]) + math.Exp(f.Log[2*s+1])))
+			hub[s].Add(math.Log(math.Exp(f.Log[2*s]) + math.Exp(f.Log[2*s+1])))
 		}
 	}
 	result, odds := solve(t, g, plenty), math.Exp(hub[1].Value()-hub[0].Value())

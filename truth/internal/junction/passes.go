@@ -7,6 +7,7 @@ import (
 
 	"github.com/vibench/vibench/internal/parallel"
 	"github.com/vibench/vibench/internal/progress"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -27,7 +28,7 @@ type passes struct {
 	arena     []float64
 	places    []place
 	scales    []scale // by table
-	logZ      total
+	logZ      special.Tally
 	marginals [][]float64
 
 	clique  clique

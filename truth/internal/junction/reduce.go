@@ -4,13 +4,15 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/vibench/vibench/internal/special"
 )
 
 // reduced is a graph without the states that its zeros rule out. Variables keep their numbers,
 // but those left with one state are in no scope, and constant tables are gone.
 type reduced struct {
 	Graph
-	constant total // the log of the constant tables
+	constant special.Tally // the log of the constant tables
 
 	declared []int  // the original numbers of states
 	first    []int  // where each variable starts in ruledOut
@@ -36,7 +38,7 @@ func reduce(ctx context.Context, g Graph) (*reduced, error) {
 		case math.IsInf(f.Log[0], -1):
 			return nil, ErrZero
 		default:
-			r.constant.add(f.Log[0])
+			r.constant.Add(f.Log[0])
 		}
 	}
 	return r, nil

@@ -45,7 +45,7 @@ func (p *passes) loadFactors() {
 		p.factors[i], rest = rest[:len(f.Log)], rest[len(f.Log):]
 		vec.Shift(p.factors[i], -hi, f.Log)
 		p.scales[i].lo = lo - hi
-		p.logZ.add(hi)
+		p.logZ.Add(hi)
 	}
 	if !p.logs {
 		vec.Exp(all, all)
@@ -91,9 +91,9 @@ func (p *passes) rescale(m *message, table int32, first bool) error {
 		case lo > hi:
 			return ErrZero
 		case p.logs:
-			p.logZ.add(hi)
+			p.logZ.Add(hi)
 		default:
-			p.logZ.add(math.Log(hi))
+			p.logZ.Add(math.Log(hi))
 			s.lo, s.hi = math.Log(lo/hi), 0
 		}
 		s.peak, s.scaled = hi, true

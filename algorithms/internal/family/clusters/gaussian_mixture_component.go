@@ -50,7 +50,7 @@ func (c *component) flat() bool {
 func (c *component) stated() component {
 	stated := c.clone()
 	if upper, ok := linalg.UpperRoot(linalg.ToRows(c.scale()), 1); ok {
-		stated.root = linalg.InverseLower(upper.Transposed()).Transposed()
+		stated.root = linalg.InverseRoot(upper.Transposed())
 	}
 	return stated
 }

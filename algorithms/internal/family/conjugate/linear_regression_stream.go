@@ -82,6 +82,6 @@ func (q *RegressionStream) squares(rows vec.Matrix) (sum float64) {
 
 // Approximation returns a copy of the current q.
 func (q *RegressionStream) Approximation() dist.Distribution {
-	factor := linalg.InverseLower(q.lower).Transposed()
+	factor := linalg.InverseRoot(q.lower)
 	return dist.Product{Factors: []dist.Distribution{dist.MVNormalFromFactor(slices.Clone(q.centre), linalg.ToRows(factor)), q.tau}}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vibench/vibench/algorithms"
+	"github.com/vibench/vibench/algorithms/internal/convergence"
 	"github.com/vibench/vibench/algorithms/internal/newton"
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
@@ -141,6 +142,11 @@ func (j *Joint) Step(ctx context.Context, tolerance float64) (algorithms.Progres
 		outcome, err = j.solver.Step(ctx, j.aim)
 	}
 	return j.report(outcome, err)
+}
+
+// Climb takes steps until one ends the climb, at most limit of them, and returns their work.
+func (j *Joint) Climb(ctx context.Context, tolerance float64, limit int) (work float64, err error) {
+	return convergence.Finish(ctx, limit, func(ctx context.Context) (algorithms.Progress, error) { return j.Step(ctx, tolerance) })
 }
 
 // Confirm follows a Step that ended the climb, and gives the last word. For a custom model it

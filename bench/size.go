@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/model"
 )
 
@@ -20,13 +21,13 @@ func (s size) large() bool { return s.pass > 200_000 }
 
 func measure(p model.Problem) size {
 	design := func(d *model.Design, kind string) size {
-		return size{words: kind + count(len(d.X), "row") + ", " + count(d.Coefficients(), "coefficient"), pass: len(d.X) * d.Coefficients()}
+		return size{words: kind + units.Count(len(d.X), "row") + ", " + units.Count(d.Coefficients(), "coefficient"), pass: len(d.X) * d.Coefficients()}
 	}
 	switch p := p.(type) {
 	case *model.Ising:
-		return size{words: count(len(p.Field), "spin") + ", " + count(len(p.Edges), "edge"), pass: len(p.Field) + 2*len(p.Edges)}
+		return size{words: units.Count(len(p.Field), "spin") + ", " + units.Count(len(p.Edges), "edge"), pass: len(p.Field) + 2*len(p.Edges)}
 	case *model.FactorGraph:
-		s := size{words: count(len(p.Cardinalities), "variable") + ", " + count(len(p.Factors), "factor"), pass: len(p.Cardinalities)}
+		s := size{words: units.Count(len(p.Cardinalities), "variable") + ", " + units.Count(len(p.Factors), "factor"), pass: len(p.Cardinalities)}
 		for _, factor := range p.Factors {
 			s.pass += len(factor.Table) * len(factor.Scope)
 		}
@@ -35,7 +36,7 @@ func measure(p model.Problem) size {
 		}
 		return s
 	case *model.Gaussian:
-		return size{words: count(len(p.Mean), "variable"), pass: len(p.Mean) * len(p.Mean)}
+		return size{words: units.Count(len(p.Mean), "variable"), pass: len(p.Mean) * len(p.Mean)}
 	case *model.LinearRegression:
 		return design(&p.Design, "")
 	case *model.SpikeSlab:
@@ -46,21 +47,14 @@ func measure(p model.Problem) size {
 		return s
 	case *model.GaussianMixture:
 		n, d := len(p.X), len(p.X[0])
-		return size{count(n, "point") + ", " + count(d, "dimension") + ", " + count(p.Components, "component"), n * d * p.Components, p.Components}
+		return size{units.Count(n, "point") + ", " + units.Count(d, "dimension") + ", " + units.Count(p.Components, "component"), n * d * p.Components, p.Components}
 	case *model.LDA:
 		tokens := 0
 		for _, words := range p.Documents {
 			tokens += len(words)
 		}
-		return size{count(len(p.Documents), "document") + ", " + count(tokens, "token") + ", " + count(p.Topics, "topic"), (tokens + p.Vocabulary) * p.Topics, p.Topics}
+		return size{units.Count(len(p.Documents), "document") + ", " + units.Count(tokens, "token") + ", " + units.Count(p.Topics, "topic"), (tokens + p.Vocabulary) * p.Topics, p.Topics}
 	}
 	n := len(p.Variables())
-	return size{words: count(n, "variable"), pass: n}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return size{words: units.Count(n, "variable"), pass: n}
 }
