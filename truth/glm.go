@@ -11,8 +11,9 @@ import (
 	"github.com/vibench/vibench/truth/cone"
 )
 
-// glmJudge picks among three methods: one quadrature over σ where β is normal given σ
-// (glm_normal.go), and otherwise cubature or importance sampling (glm_numeric.go).
+// glmJudge picks a method: one quadrature over σ where β is normal given σ (glm_normal.go), a sum
+// over the prior's variances too where it is normal given those (glm_variances.go), and otherwise
+// cubature or importance sampling (glm_numeric.go).
 type glmJudge struct {
 	*model.GLM
 	n, d int
@@ -35,6 +36,9 @@ func (g *glmJudge) binary() bool {
 // numbers is the size of the data.
 func (g *glmJudge) numbers() int { return g.n * g.d }
 
+// interpolates reports whether x can fit any y.
+func (g *glmJudge) interpolates() bool { return g.n <= g.d && cone.Rank(g.squares().r.Matrix) == g.n }
+
 func (g *glmJudge) posterior(ctx context.Context, options Options) (*Posterior, error) {
 	conjugate := g.Likelihood.Type == model.Normal && g.Prior.Type != model.StudentT
 	if !conjugate && g.d > maxSampled && (g.Prior.Type != model.Flat || g.n >= g.d) {
@@ -47,8 +51,11 @@ func (g *glmJudge) posterior(ctx context.Context, options Options) (*Posterior, 
 	if conjugate {
 		return g.overSigma(ctx, indices)
 	}
-	if g.Likelihood.Type == model.Normal && g.d > 1 && g.n <= g.d && cone.Rank(g.squares().r.Matrix) == g.n {
-		return nil, outOfReach("x can fit any y, which makes a funnel towards sigma = 0 that cubature cannot follow; more rows than columns, or a normal prior, would work")
+	if g.Likelihood.Type == model.Normal && g.d <= maxShrunk {
+		return g.overVariances(ctx, indices)
+	}
+	if g.Likelihood.Type == model.Normal && g.interpolates() {
+		return nil, outOfReach("x can fit any y, which makes a funnel towards sigma = 0 that cubature cannot follow; more rows than columns, up to %d columns, or a normal prior would work", maxShrunk)
 	}
 	return g.numerically(ctx, indices, options)
 }

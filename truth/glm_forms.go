@@ -2,6 +2,7 @@ package truth
 
 import (
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/internal/parallel"
 	"github.com/vibench/vibench/internal/special"
@@ -110,6 +111,20 @@ func (f *forms) creases() (all []cubature.Crease) {
 		all = append(all, cubature.Crease{Normal: f.a.Row(i), Offset: f.offset[i]})
 	}
 	return all
+}
+
+// walls has the directions in which each binary or Poisson term falls. A positive count has two.
+func (f *forms) walls() vec.Matrix {
+	if f.kind != model.Poisson {
+		return f.a
+	}
+	data := slices.Clone(f.a.Data)
+	for i, y := range f.counts {
+		for j := 0; y > 0 && j < f.a.Cols; j++ {
+			data = append(data, -f.a.At(i, j))
+		}
+	}
+	return vec.View(len(data)/f.a.Cols, f.a.Cols, data)
 }
 
 // cost is about the arithmetic in one value of the log density.

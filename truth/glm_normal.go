@@ -188,26 +188,18 @@ func (g *glmJudge) overSigma(ctx context.Context, indices []float64) (*Posterior
 		return nil, err
 	}
 	// A mode of σ lies among the scales of the prior, the residuals and the directions.
-	lo, hi := math.Inf(1), 0.0
-	span := func(scale float64) {
-		if scale > 0 {
-			lo, hi = min(lo, scale), max(hi, scale)
-		}
-	}
-	span(g.Likelihood.Sigma.Scale)
-	span(math.Sqrt(s.rest))
+	scales := []float64{g.Likelihood.Sigma.Scale, math.Sqrt(s.rest)}
 	for k, singular := range s.singular {
-		span(s.prior * singular)
-		span(s.prior * math.Hypot(singular, s.data[k]-singular*s.priorMean[k]))
+		scales = append(scales, s.prior*singular, s.prior*math.Hypot(singular, s.data[k]-singular*s.priorMean[k]))
 	}
-	margin := 3 + math.Log(float64(g.n))/2
+	lo, hi := logRange(scales, g.n)
 	solved, err := scaleMixture{
 		logJoint: func(u float64) float64 {
 			prior, _, _ := g.Likelihood.Sigma.AtLog(u)
 			return s.logLikelihood(u) + prior + u
 		},
 		conditional: s.conditional, others: g.d,
-		lo: math.Log(lo) - margin, hi: math.Log(hi) + margin, order: orderOfTail(indices[g.d]),
+		lo: lo, hi: hi, order: orderOfTail(indices[g.d]),
 	}.solve(ctx)
 	if err != nil {
 		return nil, err
@@ -221,6 +213,22 @@ func (g *glmJudge) overSigma(ctx context.Context, indices []float64) (*Posterior
 	}
 	solved.logZ.Error += g.squares().conditioning(inverseNorms) * (1 + math.Sqrt(float64(g.n)))
 	solved.logZ.Method = "quadrature over sigma"
+	return g.fromScale(solved), nil
+}
+
+// logRange spans the logs of the scales that are not 0, with room for their root mean square over n rows.
+func logRange(scales []float64, n int) (lo, hi float64) {
+	lo = math.Inf(1)
+	for _, scale := range scales {
+		if scale > 0 {
+			lo, hi = min(lo, scale), max(hi, scale)
+		}
+	}
+	margin := 3 + math.Log(float64(n))/2
+	return math.Log(lo) - margin, math.Log(hi) + margin
+}
+
+func (g *glmJudge) fromScale(solved scalePosterior) *Posterior {
 	projection := matchedNormals(append(normalsOf(solved.others), solved.logScale))
-	return &Posterior{LogZ: solved.logZ, Summary: named(append(solved.others, solved.scale), g.Variables()), Projection: projection}, nil
+	return &Posterior{LogZ: solved.logZ, Summary: named(append(solved.others, solved.scale), g.Variables()), Projection: projection}
 }

@@ -21,10 +21,12 @@ const (
 	cubatureWork, pointWork = 16e9, 150
 	// importanceWork is the same for importance sampling.
 	importanceWork = 3e9
+	// maxWalls is the most observations whose planes are used to cut space into cones.
+	maxWalls = 5000
 )
 
-// numerically finds the modes, and integrates around them.
-func (g *glmJudge) numerically(ctx context.Context, indices []float64, options Options) (*Posterior, error) {
+// target describes the posterior to cubature, and gives the cost of one value.
+func (g *glmJudge) target(ctx context.Context, indices []float64) (cubature.Target, int, error) {
 	density, cost := g.density(g.Prior)
 	target := cubature.Target{LogDensity: density, Tolerance: cubatureTolerance * math.Pow(30, float64(max(0, g.d-4)))}
 	for j, index := range indices {
@@ -38,7 +40,7 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 	}
 	var err error
 	if target.Modes, err = g.modes(ctx, density, cost); err != nil {
-		return nil, err
+		return target, 0, err
 	}
 	if g.Prior.Type == model.StudentT && len(target.Modes) > 0 {
 		target.Features = []cubature.Frame{g.priorFrame(target.Modes[0].Frame)}
@@ -46,6 +48,21 @@ func (g *glmJudge) numerically(ctx context.Context, indices []float64, options O
 	target.Creases = priorForms(g.Prior, g.d).creases()
 	if g.Likelihood.Type == model.StudentT {
 		target.Creases = append(target.Creases, g.forms().creases()...)
+	}
+	if (g.binary() || g.Likelihood.Type == model.Poisson) && g.n <= maxWalls {
+		target.Walls = g.forms().walls()
+		for j := range g.d {
+			target.Scales = append(target.Scales, cmp.Or(g.Prior.SD.At(j)+g.Prior.Scale.At(j)*min(1, math.Sqrt(g.Prior.DF)), math.Inf(1)))
+		}
+	}
+	return target, cost, nil
+}
+
+// numerically finds the modes, and integrates around them.
+func (g *glmJudge) numerically(ctx context.Context, indices []float64, options Options) (*Posterior, error) {
+	target, cost, err := g.target(ctx, indices)
+	if err != nil {
+		return nil, err
 	}
 	// With very many observations, cubature in a few dimensions gets what a normal shape needs.
 	needs := [cubature.MaxDimension]int{1e3, 1e4, 1e5, 5e5, 2e6, 1e7}

@@ -148,7 +148,7 @@ func TestGLMOutOfReach(t *testing.T) {
 		"unreliable":             wedge,
 		"too many":               smallGLM(model.Logistic, 2, 1000),
 		"a variance is infinite": withPrior(smallGLM(model.Logistic, 3, 8), studentPrior(0.2, 1)),
-		"funnel":                 withPrior(smallGLM(model.Normal, 2, 2), studentPrior(3, 1)),
+		"funnel":                 withPrior(smallGLM(model.Normal, 2, 5), studentPrior(3, 1)),
 	} {
 		if _, err := truth.Solve(t.Context(), g, truth.Options{}); !errors.Is(err, truth.ErrOutOfReach) || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)

@@ -23,6 +23,10 @@ type scaleMixture struct {
 	lo, hi float64
 	// order counts the moments of the scale that exist, up to 2.
 	order int
+	// growth is the power of the scale at which the moments of the others grow, if above order.
+	growth float64
+	// tolerance is the error of logJoint, if it is not exact.
+	tolerance float64
 }
 
 // scalePosterior is the solution. Its marginals have no Variable yet.
@@ -99,7 +103,7 @@ func (s scaleMixture) nodes(ctx context.Context, peaks []float64, step float64) 
 				if !(value > math.Inf(-1)) {
 					break
 				}
-				moment := value + float64(s.order)*at(k)
+				moment := value + max(float64(s.order), s.growth)*at(k)
 				values[k], best, bestMoment = value, max(best, value), max(bestMoment, moment)
 				if value < best-scaleTail && moment < bestMoment-scaleTail {
 					break
@@ -126,7 +130,7 @@ func (s scaleMixture) solve(ctx context.Context) (scalePosterior, error) {
 		}
 		weights := make([]float64, len(us))
 		logZ := dist.Rounded(vec.Softmax(weights, logs)+math.Log(step), 100)
-		if gap := math.Abs(logZ.Value - previous); gap <= 1e-10+10*logZ.Error || rounds == 6 {
+		if gap := math.Abs(logZ.Value - previous); gap <= s.tolerance+1e-10+10*logZ.Error || rounds == 6 {
 			p := s.summarize(us, logs, weights)
 			p.logZ = logZ.Plus(dist.Estimate{Error: gap, Kind: dist.Quadrature})
 			return p, nil

@@ -51,6 +51,11 @@ type Target struct {
 	Statistics []Statistic
 	// Creases, if known, keep narrow ridges from being missed far from the modes.
 	Creases []Crease
+	// Walls, if it has rows, says that the density falls as exp(−wall·u), or faster, behind planes
+	// through the origin, and has no other edge. Scales then has the width of the density, less
+	// its walls, along each axis.
+	Walls  vec.Matrix
+	Scales []float64
 	// Remote is the share of the integral or of a moment that lies past the Horizon, if it is known.
 	Remote float64
 	// Features are frames that lie along the creases and have their widths. A lattice is tried on
@@ -79,7 +84,7 @@ type Result struct {
 var errBudget = errors.New("cubature: out of budget")
 
 // Integrate refines a trapezoid rule, whose error falls exponentially on a smooth density. If
-// that is slow, as it is along sharp edges and ridges, it tries nested adaptive rules too.
+// that is slow, as it is along sharp edges and ridges, it tries cones and nested adaptive rules.
 func Integrate(ctx context.Context, target Target) (Result, error) {
 	g := newIntegrand(ctx, target, "cubature")
 	defer g.task.Done()
@@ -88,26 +93,43 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 		return Result{}, err
 	}
 	goal := max(target.Tolerance/2, noise)
-	grid, err := bestLattice(g, goal)
+	budget := target.Budget
+	if g.dimension <= maxNested {
+		// The other methods need about this many points, so more are not worth spending.
+		budget = min(budget, [...]int{2e4, 1e5, 1e7}[g.dimension-1])
+	}
+	grid, err := bestLattice(g, budget/16, goal)
 	if err != nil {
 		return Result{}, err
 	}
 	result := grid.result
-	if !grid.done && g.dimension <= maxNested {
-		g.left = target.Budget
-		other, err := refineNested(g, grid.outline, grid.logUnit, goal)
+	for _, method := range []func() (Result, error){
+		func() (Result, error) {
+			if g.Walls.Rows == 0 || g.dimension > maxFan || grid.promising(goal) {
+				return result, nil
+			}
+			return refineFan(g, grid.logUnit, goal)
+		},
+		func() (Result, error) {
+			g.left = budget
+			err := grid.refine(goal)
+			return grid.result, err
+		},
+		func() (Result, error) {
+			if g.dimension > maxNested {
+				return result, nil
+			}
+			return refineNested(g, grid.outline, grid.logUnit, goal)
+		},
+	} {
+		if g.left = target.Budget; result.LogZ.Error <= 2*goal {
+			break
+		}
+		other, err := method()
 		if err != nil {
 			return Result{}, err
 		}
-		// If the two disagree by more than they admit, one has missed something.
-		gap := g.distance(result, other)
-		disputed := gap > 3*(result.LogZ.Error+other.LogZ.Error)
-		if other.LogZ.Error < result.LogZ.Error {
-			result = other
-		}
-		if disputed {
-			result.LogZ.Error = gap
-		}
+		result = g.better(result, other)
 	}
 	result.LogZ.Kind = dist.Quadrature
 	result.LogZ.Error += noise + dist.Rounded(result.LogZ.Value, 1e3).Error
@@ -116,14 +138,37 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 	return result, err
 }
 
-// bestLattice gives each kind of lattice a small budget, and the rest to the one that does best.
-func bestLattice(g *integrand, goal float64) (*lattice, error) {
-	budget := g.Budget
-	if g.dimension <= maxNested {
-		// Nested rules need about this many points, so more are not worth spending.
-		budget = min(budget, [...]int{2e4, 1e5, 1e7}[g.dimension-1])
+// Sketch spends a fraction of a second on the marginals and a rough integral.
+func Sketch(ctx context.Context, target Target) (Result, error) {
+	g := newIntegrand(ctx, target, "marginals")
+	defer g.task.Done()
+	grid, err := bestLattice(g, sketchBudget/8, sketchError)
+	if err != nil {
+		return Result{}, err
 	}
-	g.left = budget
+	g.left = math.MaxInt
+	marginals, err := grid.marginals()
+	grid.result.Marginals = marginals
+	return grid.result, err
+}
+
+// better keeps the result with the smaller error. If the two disagree by more than they admit,
+// one has missed something.
+func (g *integrand) better(a, b Result) Result {
+	gap := g.distance(a, b)
+	disputed := gap > 3*(a.LogZ.Error+b.LogZ.Error) && max(a.LogZ.Error, b.LogZ.Error) < 1e-3
+	if b.LogZ.Error < a.LogZ.Error {
+		a = b
+	}
+	if disputed {
+		a.LogZ.Error = gap
+	}
+	return a
+}
+
+// bestLattice gives each kind of lattice a trial, and returns the one that does best.
+func bestLattice(g *integrand, trial int, goal float64) (*lattice, error) {
+	g.left = 16 * trial
 	best, err := modeLattice(g)
 	if err != nil {
 		return nil, err
@@ -134,11 +179,8 @@ func bestLattice(g *integrand, goal float64) (*lattice, error) {
 			candidates = append(candidates, newLattice(g, []Mode{{Frame: f}}, featureStretch))
 		}
 	}
-	trial := budget / 16
 	for _, l := range candidates {
-		if g.left, l.outline = trial, outline; len(candidates) == 1 {
-			break
-		}
+		g.left, l.outline = trial, outline
 		if err := l.refine(goal); err != nil || l.done {
 			return l, err
 		}
@@ -146,8 +188,7 @@ func bestLattice(g *integrand, goal float64) (*lattice, error) {
 			best = l
 		}
 	}
-	g.left = budget
-	return best, best.refine(goal)
+	return best, nil
 }
 
 // integrand is a target with its running budget, and the units that sums are kept in.

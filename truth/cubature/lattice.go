@@ -14,6 +14,8 @@ import (
 const (
 	// maxFrames bounds the modes that get a lattice of their own.
 	maxFrames = 8
+	// sketchError and sketchBudget are for the rule that marginals are drawn from.
+	sketchError, sketchBudget = 3e-3, 2e6
 	// The stretch of a rule, by the weight of the tails. A feature is far narrower than the density.
 	featureStretch, heavyStretch, moderateStretch, lightStretch = 1, 1.5, 3, 6
 )
@@ -183,14 +185,15 @@ func (l *lattice) refine(goal float64) error {
 			return err
 		}
 		gap := l.distance(result, l.result)
-		if gap < 3e-3 && l.plain.step == 0 {
+		if gap < sketchError && l.plain.step == 0 {
 			l.plain = rule{step: l.next.step, stretch: l.next.stretch, floor: 1e-7}
 		}
 		result.LogZ.Error, result.LogZ.Method = 2*gap+beyond, "cubature, trapezoid rule"
-		// Unless the gaps have fallen steeply twice running, one small gap may be luck.
+		// Unless the gaps have fallen steeply twice running, one small gap may be luck, and
+		// convergence so slow that the gaps still to come outweigh it.
 		steep := gap < l.gap/5 && l.gap < math.Inf(1)
 		if l.done = gap+beyond <= goal; !l.done && (!steep || !l.steep) {
-			result.LogZ.Error = max(result.LogZ.Error, min(l.gap/2, 30*gap))
+			result.LogZ.Error = max(5*gap+beyond, min(2*l.gap, 100*gap))
 		}
 		if gap < 0.1 {
 			l.restandardize(result)
@@ -203,13 +206,19 @@ func (l *lattice) refine(goal float64) error {
 	return nil
 }
 
+// promising reports whether a few more rules should meet the goal.
+func (l *lattice) promising(goal float64) bool { return l.steep && l.gap < 100*goal }
+
 // marginals tabulates each coordinate's density, from a lattice whose first axis alone moves
 // that coordinate. It returns nil if they cannot be had within the budget.
 func (l *lattice) marginals() ([]dist.Scalar, error) {
-	if l.plain.step == 0 {
-		return nil, nil
+	budget := min(l.left/4, sketchBudget)
+	if l.left = budget; l.plain.step == 0 {
+		if err := l.refine(sketchError); err != nil || l.plain.step == 0 {
+			return nil, err
+		}
 	}
-	l.left = min(l.left/4, 2e6)
+	l.left = budget
 	laws := make([]dist.Scalar, l.dimension)
 	for axis := range laws {
 		var parts dist.Mixture

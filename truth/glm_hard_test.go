@@ -1,0 +1,96 @@
+package truth_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/vibench/vibench/internal/quad"
+	"github.com/vibench/vibench/internal/testkit"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
+	"github.com/vibench/vibench/truth"
+)
+
+// TestSeparatedDataBySymmetry uses F(η) + F(−η) = 1: under a prior that is symmetric about 0, the
+// evidences of all labellings add up to 1, and opposite labellings have the same. With no more
+// rows than columns every labelling is separated, by planes oblique to the prior's axes.
+func TestSeparatedDataBySymmetry(t *testing.T) {
+	for name, c := range map[string]struct {
+		likelihood model.Likelihood
+		prior      model.Prior
+		x          [][]float64
+	}{
+		"Cauchy":      {logistic, studentPrior(1, 2.5), [][]float64{{1, 0.7, -30}, {1, -1.2, 4}}},
+		"wide":        {probit, normalPrior(1000), [][]float64{{1, 0.7, -0.3}, {1, -1.2, 0.4}, {1, 0.1, 2}}},
+		"narrow":      {probit, studentPrior(3, 0.01), [][]float64{{1, 70, -30}}},
+		"4 variables": {logistic, studentPrior(7, 100), [][]float64{{1, 0.7, -0.3, 2}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			total, stated := 0.0, 0.0
+			for labels := range 1 << (len(c.x) - 1) {
+				g := &model.GLM{Design: model.Design{X: c.x}, Likelihood: c.likelihood, Prior: c.prior}
+				for i := range c.x {
+					g.Y = append(g.Y, float64(labels>>i&1))
+				}
+				got := solved(t, g)
+				total, stated = total+2*math.Exp(got.LogZ.Value), max(stated, got.LogZ.Error)
+			}
+			testkit.Close(t, "the stated error", stated, 0, 1e-7)
+			testkit.Close(t, "the total evidence", total-1, 0, stated)
+		})
+	}
+}
+
+// TestStudentPriorOnOrthogonalColumns has a posterior that is a product given σ, so that two
+// nested quadratures solve it. With one row a column, x fits any y.
+func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
+	for _, c := range []struct {
+		d         int
+		x, y      []float64
+		df, scale float64
+		sigma     model.Likelihood
+	}{
+		{1, []float64{0.4, -1.1}, []float64{-1, 2.5}, 0.7, 1, noisy(model.HalfCauchy, 2)},
+		{1, []float64{0.4, -1.1, 0.8}, []float64{-14, 37.5, -27}, 1, 0.01, noisy(model.HalfNormal, 2)},
+		{2, []float64{2}, []float64{3}, 1, 2.5, noisy(model.HalfNormal, 1)},
+		{3, []float64{2}, []float64{9}, 7, 1, noisy(model.HalfNormal, 1)},
+	} {
+		one := column(c.sigma, studentPrior(c.df, c.scale), c.x, c.y)
+		xx, rest := vec.Dot(c.x, c.x), 0.0
+		fit := vec.Dot(c.x, c.y) / xx
+		for i, x := range c.x {
+			rest += math.Pow(c.y[i]-x*fit, 2)
+		}
+		var z, first, second float64
+		for u := -22.0; u < 30; u += 0.125 {
+			sigma := math.Exp(u)
+			width := sigma / math.Sqrt(xx)
+			// β = fit + width·t, with breaks at every scale around the prior's peak.
+			breaks := []float64{0}
+			for r := c.scale / width; r < 10; r *= 8 {
+				breaks = append(breaks, -fit/width-r, -fit/width+r)
+			}
+			moment := func(power float64) float64 {
+				return quad.Integrate(func(t float64) float64 {
+					prior, _, _ := one.Prior.LogProb(0, fit+width*t)
+					return math.Pow(fit+width*t, power) * math.Exp(prior-t*t/2)
+				}, -12, 12, breaks...).Value
+			}
+			mass := moment(0)
+			prior, _, _ := c.sigma.Sigma.AtLog(u)
+			each := math.Log(mass*width) - rest/(2*sigma*sigma) - float64(len(c.x))*(u+math.Log(2*math.Pi)/2)
+			if w := 0.125 * math.Exp(prior+u+float64(c.d)*each); w > 0 {
+				z, first, second = z+w, first+w*moment(1)/mass, second+w*moment(2)/mass
+			}
+		}
+		g, _ := separable(one, c.d)
+		got := solved(t, g)
+		testkit.Close(t, "the stated error", got.LogZ.Error, 0, 1e-7)
+		testkit.Close(t, "log Z", got.LogZ.Value-math.Log(z), 0, got.LogZ.Error)
+		want := truth.Marginal{Mean: first / z, SD: math.Sqrt(second/z - first*first/z/z)}
+		for _, m := range got.Variables[:c.d] {
+			testkit.Close(t, "mean", (m.Mean-want.Mean)/want.SD, 0, got.LogZ.Error)
+			testkit.Close(t, "sd", m.SD/want.SD-1, 0, got.LogZ.Error)
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package truth
+
+import (
+	"context"
+	"math"
+
+	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/progress"
+	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/truth/cubature"
+)
+
+// newShrinkage starts with a rough ladder. rest is the sum of the squares that no β explains.
+func (g *glmJudge) newShrinkage(indices []float64) (s *shrinkage, rest float64) {
+	reduced := g.squares()
+	peak, _, _ := g.Prior.LogProb(0, 0)
+	s = &shrinkage{
+		ladder: newLadder(g.Prior.DF, 1e-2), d: g.d, peak: math.Exp(peak+special.Log2Pi/2) * g.Prior.Scale.At(0),
+		heaviest: math.Inf(-1), depth: 6,
+	}
+	rest = reduced.rest
+	for i, c := range reduced.c {
+		var row [maxShrunk + 1]float64
+		for j, x := range reduced.r.Row(i) {
+			row[j] = x * g.Prior.Scale.At(j)
+		}
+		row[g.d] = c + vec.Dot(reduced.r.Row(i), reduced.anchor)
+		residual := s.data.absorb(row, 0, g.d)
+		rest += residual * residual
+	}
+	for j, index := range indices[:g.d] {
+		s.orders, s.unit[j] = append(s.orders, orderOfTail(index)), 1
+	}
+	return s, rest
+}
+
+// sigmaRange encloses the modes of log σ, which lie among the scales of the priors and the data.
+func (g *glmJudge) sigmaRange(s *shrinkage, rest float64) (lo, hi float64) {
+	scales := []float64{g.Likelihood.Sigma.Scale, math.Sqrt(rest), linalg.Norm(g.Y)}
+	for j := 0; j < g.d && rest == 0; j++ {
+		scales = append(scales, math.Abs(s.data[j][j]))
+	}
+	return logRange(scales, g.n)
+}
+
+// overVariances solves a normal likelihood under a Student-t prior, by quadrature over σ and over
+// the variance of each coefficient.
+func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Posterior, error) {
+	task := progress.Start(ctx, "prior variances", -1)
+	defer task.Done()
+	s, rest := g.newShrinkage(indices)
+	lo, hi := g.sigmaRange(s, rest)
+	heaviest, top, known := math.Inf(-1), hi, map[float64]partial{}
+	at := func(u float64) partial {
+		p, seen := known[u]
+		if seen || u < lo-shrinkageReach || u > hi+shrinkageReach || ctx.Err() != nil {
+			if !seen {
+				p.logMass = math.Inf(-1)
+			}
+			return p
+		}
+		prior, _, _ := g.Likelihood.Sigma.AtLog(u)
+		// A large σ counts for more in the moments.
+		s.heaviest = heaviest - 2*max(0, u-top)
+		p = s.given(math.Exp(u), prior+u-float64(g.n)*(u+special.Log2Pi/2)-timesExp(rest, -2*u)/2)
+		if s.heaviest > heaviest {
+			heaviest, top = s.heaviest, u
+		}
+		task.Add(1)
+		known[u] = p
+		return p
+	}
+	// A rough pass finds the size of the sum and of the moments.
+	rough := partial{logMass: math.Inf(-1)}
+	for u := hi; u >= lo; u -= 0.5 {
+		if p := at(u); p.logMass > math.Inf(-1) {
+			rough.merge(&p, 0, g.d)
+		}
+	}
+	for j, order := range s.orders {
+		if sd := math.Sqrt(rough.covariance[j][j]); order == 2 && sd > 0 {
+			s.origin[j], s.unit[j] = rough.mean[j], sd
+		}
+	}
+	clear(known)
+	fine := newLadder(g.Prior.DF, ladderError)
+	heaviest += float64(g.d-1) * math.Log(fine.step/s.step)
+	s.ladder, s.depth = fine, shrinkageDepth
+
+	// Given a large σ, the k-th moment of a coefficient grows as σ^(k − ν).
+	sigmaOrder, growth, slack := orderOfTail(indices[g.d]), 0.0, math.Inf(1)
+	for j, index := range indices {
+		if slack = min(slack, index-float64(orderOfTail(index))); j < g.d {
+			growth = max(growth, float64(s.orders[j])-g.Prior.DF)
+		}
+	}
+	solved, err := scaleMixture{
+		logJoint: func(u float64) float64 { return at(u).logMass },
+		conditional: func(u float64, mean, variance []float64) {
+			p := at(u)
+			for j := range mean {
+				scale := g.Prior.Scale.At(j)
+				mean[j], variance[j] = scale*p.mean[j], scale*p.covariance[j][j]*scale
+			}
+		},
+		others: g.d, lo: lo, hi: hi, order: sigmaOrder, growth: growth, tolerance: shrinkageError,
+	}.solve(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if s.work >= shrinkageWork {
+		return nil, outOfReach("the sum over the prior's variances is too long; fewer coefficients, more rows or lighter tails would work")
+	} else if err != nil {
+		return nil, err
+	}
+	laws := g.roughLaws(ctx, indices, solved.logZ.Value)
+	for j, order := range s.orders {
+		solved.others[j].Law = laws[j]
+		solved.others[j] = existing(solved.others[j], order)
+	}
+	solved.logZ = solved.logZ.Plus(dist.Estimate{Error: float64(g.d)*ladderError + shrinkageError + math.Exp(-shrinkageReach*slack)})
+	solved.logZ.Method = "quadrature over sigma and the prior's variances"
+	return g.fromScale(solved), ctx.Err()
+}
+
+// roughLaws has each coefficient's density from a short cubature, if that bears log Z out.
+func (g *glmJudge) roughLaws(ctx context.Context, indices []float64, logZ float64) []dist.Scalar {
+	if target, _, err := g.target(ctx, indices); err == nil && !g.interpolates() && len(target.Modes) > 0 {
+		if r, err := cubature.Sketch(ctx, target); err == nil && r.Marginals != nil && math.Abs(r.LogZ.Value-logZ) < 1e-2 {
+			return r.Marginals
+		}
+	}
+	return make([]dist.Scalar, g.d)
+}
