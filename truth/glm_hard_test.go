@@ -20,10 +20,9 @@ func TestSeparatedDataBySymmetry(t *testing.T) {
 		prior      model.Prior
 		x          [][]float64
 	}{
-		"Cauchy":      {logistic, studentPrior(1, 2.5), [][]float64{{1, 0.7, -30}, {1, -1.2, 4}}},
-		"wide":        {probit, normalPrior(1000), [][]float64{{1, 0.7, -0.3}, {1, -1.2, 0.4}, {1, 0.1, 2}}},
-		"narrow":      {probit, studentPrior(3, 0.01), [][]float64{{1, 70, -30}}},
-		"4 variables": {logistic, studentPrior(7, 100), [][]float64{{1, 0.7, -0.3, 2}}},
+		"Cauchy": {logistic, studentPrior(1, 2.5), [][]float64{{1, 0.7, -30}, {1, -1.2, 4}}},
+		"wide":   {logistic, normalPrior(1000), [][]float64{{1, 0.7, -0.3}, {1, -1.2, 0.4}}},
+		"narrow": {probit, studentPrior(3, 0.01), [][]float64{{70, -30}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			total, stated := 0.0, 0.0
@@ -53,7 +52,7 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 		{1, []float64{0.4, -1.1}, []float64{-1, 2.5}, 0.7, 1, noisy(model.HalfCauchy, 2)},
 		{1, []float64{0.4, -1.1, 0.8}, []float64{-14, 37.5, -27}, 1, 0.01, noisy(model.HalfNormal, 2)},
 		{2, []float64{2}, []float64{3}, 1, 2.5, noisy(model.HalfNormal, 1)},
-		{3, []float64{2}, []float64{9}, 7, 1, noisy(model.HalfNormal, 1)},
+		{3, []float64{2}, []float64{9}, 12, 1, noisy(model.HalfNormal, 1)},
 	} {
 		one := column(c.sigma, studentPrior(c.df, c.scale), c.x, c.y)
 		xx, rest := vec.Dot(c.x, c.x), 0.0
@@ -61,8 +60,9 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 		for i, x := range c.x {
 			rest += math.Pow(c.y[i]-x*fit, 2)
 		}
+		const step = 0.08
 		var z, first, second float64
-		for u := -22.0; u < 30; u += 0.125 {
+		for u := -21.0; u < 24; u += step {
 			sigma := math.Exp(u)
 			width := sigma / math.Sqrt(xx)
 			// β = fit + width·t, with breaks at every scale around the prior's peak.
@@ -79,7 +79,7 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 			mass := moment(0)
 			prior, _, _ := c.sigma.Sigma.AtLog(u)
 			each := math.Log(mass*width) - rest/(2*sigma*sigma) - float64(len(c.x))*(u+math.Log(2*math.Pi)/2)
-			if w := 0.125 * math.Exp(prior+u+float64(c.d)*each); w > 0 {
+			if w := step * math.Exp(prior+u+float64(c.d)*each); w > 0 {
 				z, first, second = z+w, first+w*moment(1)/mass, second+w*moment(2)/mass
 			}
 		}

@@ -18,8 +18,8 @@ const (
 	shrinkageDepth, shrinkageError = 25, 2e-8
 	// shrinkageReach bounds log σ and the log of a prior sd, from their usual values.
 	shrinkageReach = 120
-	// shrinkageWork is the terms that may be summed, about ten seconds' worth.
-	shrinkageWork, branchWork = 4e9, 60
+	// shrinkageWork is the terms that may be summed, some seconds' worth.
+	shrinkageWork, branchWork = 3e9, 60
 )
 
 // ladder writes a standard Student-t as a mixture of centred normals, by the trapezoid rule in
@@ -158,7 +158,9 @@ func (s *shrinkage) eliminate(t *triangle, j int, logWeight, size float64) parti
 		length := math.Hypot(t[j][j], precision)
 		gain, sin := t[j][j]/length/length, precision/length
 		rest, row := *t, t[j]
-		vec.Scale(row[:], sin, row[:])
+		for k := range row {
+			row[k] *= sin
+		}
 		residual := rest.absorb(row, j+1, d)
 		own := s.logWeights[i] + math.Log(sin)
 		// From the middle on, the mass of this rung and of each later one is below this bound.

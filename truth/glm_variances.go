@@ -84,10 +84,18 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 			s.origin[j], s.unit[j] = rough.mean[j], sd
 		}
 	}
-	clear(known)
-	fine := newLadder(g.Prior.DF, ladderError)
-	heaviest += float64(g.d-1) * math.Log(fine.step/s.step)
-	s.ladder, s.depth = fine, shrinkageDepth
+	// If one σ shows that the whole would take too long, the error gives way.
+	const sigmas = 120
+	loose := 1.0
+	for ; ; loose *= 5 {
+		fine := newLadder(g.Prior.DF, loose*ladderError)
+		heaviest += float64(g.d-1) * math.Log(fine.step/s.step)
+		s.ladder, s.depth, s.work = fine, shrinkageDepth-math.Log(loose), 0
+		clear(known)
+		if at(top); sigmas*s.work < shrinkageWork/3 || loose > 1e4 {
+			break
+		}
+	}
 
 	// Given a large σ, the k-th moment of a coefficient grows as σ^(k − ν).
 	sigmaOrder, growth, slack := orderOfTail(indices[g.d]), 0.0, math.Inf(1)
@@ -105,7 +113,7 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 				mean[j], variance[j] = scale*p.mean[j], scale*p.covariance[j][j]*scale
 			}
 		},
-		others: g.d, lo: lo, hi: hi, order: sigmaOrder, growth: growth, tolerance: shrinkageError,
+		others: g.d, lo: lo, hi: hi, order: sigmaOrder, growth: growth, tolerance: loose * shrinkageError, funnel: g.interpolates(),
 	}.solve(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -119,7 +127,7 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 		solved.others[j].Law = laws[j]
 		solved.others[j] = existing(solved.others[j], order)
 	}
-	solved.logZ = solved.logZ.Plus(dist.Estimate{Error: float64(g.d)*ladderError + shrinkageError + math.Exp(-shrinkageReach*slack)})
+	solved.logZ = solved.logZ.Plus(dist.Estimate{Error: loose*(float64(g.d)*ladderError+shrinkageError) + math.Exp(-shrinkageReach*slack)})
 	solved.logZ.Method = "quadrature over sigma and the prior's variances"
 	return g.fromScale(solved), ctx.Err()
 }

@@ -27,6 +27,8 @@ type scaleMixture struct {
 	growth float64
 	// tolerance is the error of logJoint, if it is not exact.
 	tolerance float64
+	// funnel says that the density of the scale stays level towards 0. The nodes then thin out below lo.
+	funnel bool
 }
 
 // scalePosterior is the solution. Its marginals have no Variable yet.
@@ -89,9 +91,16 @@ func (s scaleMixture) sharpen(u, height, radius float64) (peak, top, width float
 }
 
 // nodes walks outwards from each peak on one grid, until the density and its moments are spent.
-func (s scaleMixture) nodes(ctx context.Context, peaks []float64, step float64) (us, logs []float64, err error) {
+// terms are the logs with the Jacobian of the grid.
+func (s scaleMixture) nodes(ctx context.Context, peaks []float64, step float64) (us, logs, terms []float64, err error) {
 	values := map[int]float64{}
-	at := func(k int) float64 { return peaks[0] + float64(k)*step }
+	at := func(k int) float64 {
+		w := peaks[0] + float64(k)*step
+		if s.funnel {
+			return w - math.Exp(s.lo+1-w)
+		}
+		return w
+	}
 	best, bestMoment := math.Inf(-1), math.Inf(-1)
 	for _, peak := range peaks {
 		for _, by := range [2]int{1, -1} {
@@ -113,8 +122,10 @@ func (s scaleMixture) nodes(ctx context.Context, peaks []float64, step float64) 
 	}
 	for _, k := range slices.Sorted(maps.Keys(values)) {
 		us, logs = append(us, at(k)), append(logs, values[k])
+		stretch := peaks[0] + float64(k)*step - at(k)
+		terms = append(terms, values[k]+math.Log1p(stretch))
 	}
-	return us, logs, ctx.Err()
+	return us, logs, terms, ctx.Err()
 }
 
 func (s scaleMixture) solve(ctx context.Context) (scalePosterior, error) {
@@ -123,13 +134,17 @@ func (s scaleMixture) solve(ctx context.Context) (scalePosterior, error) {
 		return scalePosterior{}, outOfReach("the density of the scale is out of range; rescale the data")
 	}
 	previous := math.NaN()
-	for step, rounds := min(0.3, 0.7*width), 0; ; step, rounds = step/1.6, rounds+1 {
-		us, logs, err := s.nodes(ctx, peaks, step)
+	first, ratio := 0.3, 1.6
+	if s.tolerance > 0 { // Values are costly, and two rules close together will do.
+		first, ratio = 0.24, 1.3
+	}
+	for step, rounds := min(first, 0.7*width), 0; ; step, rounds = step/ratio, rounds+1 {
+		us, logs, terms, err := s.nodes(ctx, peaks, step)
 		if err != nil {
 			return scalePosterior{}, err
 		}
 		weights := make([]float64, len(us))
-		logZ := dist.Rounded(vec.Softmax(weights, logs)+math.Log(step), 100)
+		logZ := dist.Rounded(vec.Softmax(weights, terms)+math.Log(step), 100)
 		if gap := math.Abs(logZ.Value - previous); gap <= s.tolerance+1e-10+10*logZ.Error || rounds == 6 {
 			p := s.summarize(us, logs, weights)
 			p.logZ = logZ.Plus(dist.Estimate{Error: gap, Kind: dist.Quadrature})

@@ -128,6 +128,14 @@ func (s *sweep) flood() error {
 		}
 		s.visit(t, 0, 0)
 	}
+	// On a line, the flood cannot go around another mode to the part that lies behind it.
+	for i := 0; d == 1 && s.share != nil && i < len(s.Modes); i++ {
+		behind := min(farthest, 4*s.frame.Distance(s.Modes[i].Center))
+		for k := int32(1); s.node(run*(k-1)).z < behind; k++ {
+			s.visit(tile{}, 0, k)
+			s.visit(tile{}, 0, -k)
+		}
+	}
 	for len(s.queue) > 0 {
 		front, s.queue = s.queue, front[:0]
 		for lo := 0; lo < len(front); lo += batchTiles {
