@@ -103,7 +103,7 @@ type Progress struct {
 }
 
 // Ended reports whether the step was the run's last.
-func (p Progress) Ended() bool { return p.Ended() }
+func (p Progress) Ended() bool { return p.Converged || p.Stopped }
 
 // ELBOReporter is a run that has its own figure for the ELBO of its current q, or NaN if it
 // has none. The runner asks off the clock.
