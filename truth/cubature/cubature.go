@@ -103,6 +103,15 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 		return Result{}, err
 	}
 	result := grid.result
+	if parts := len(grid.frames); parts > 1 && g.dimension == 1 {
+		// A wide mode's lattice can step over its share of a narrow one's shoulders. Bisection cannot.
+		g.left = target.Budget
+		if result, err = refineNested(g, grid.outline, grid.logUnit, goal); err != nil {
+			return Result{}, err
+		}
+	} else if parts > 1 {
+		budget = min(target.Budget, 4*parts*budget)
+	}
 	for _, method := range []func() (Result, error){
 		func() (Result, error) {
 			if g.Walls.Rows == 0 || g.dimension > maxFan || grid.promising(goal) {
