@@ -52,7 +52,7 @@ func (g *glmJudge) posterior(ctx context.Context, options Options) (*Posterior, 
 		return g.overSigma(ctx, indices)
 	}
 	if g.Likelihood.Type == model.Normal && g.d <= maxShrunk {
-		return g.overVariances(ctx, indices)
+		return g.shrunk(ctx, indices, options)
 	}
 	if g.Likelihood.Type == model.Normal && g.interpolates() {
 		return nil, outOfReach("x can fit any y, which makes a funnel towards sigma = 0 that cubature cannot follow; more rows than columns, up to %d columns, or a normal prior would work", maxShrunk)

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/combin"
+
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/special"
@@ -252,12 +254,17 @@ func (g *glmJudge) modes(ctx context.Context, density logJoint, cost int) ([]cub
 		starts, climbs = append(starts, partial...), max(3, count/10)
 	}
 	if g.Likelihood.Type == model.StudentT {
+		// Every other start is an exact fit of d rows, and if those are few, none is left out.
+		subsets := combin.GeneralizedBinomial(float64(max(g.n, g.d)), float64(g.d))
 		for k := range count {
 			subset, start := make([]int, min(g.n, 1+source.IntN(g.d)+k%2*g.d, g.d)), k/2
 			for i := range subset {
 				subset[i] = source.IntN(g.n)
 			}
 			subset[0] = start % g.n
+			if k%2 == 1 && g.n >= g.d && float64(start)+0.5 < subsets && subsets <= float64(count/2) {
+				combin.IndexToCombination(subset, start, g.n, g.d)
+			}
 			rows := func(i int, x []float64) float64 { return g.workingRow(subset[i], x) }
 			starts = append(starts, g.ridgeFit(len(subset), rows, func(int) bool { return k%2 == 0 && source.IntN(2) == 0 }).fit(1e-12))
 		}

@@ -2,6 +2,7 @@ package truth
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/vibench/vibench/dist"
@@ -85,8 +86,11 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 		}
 	}
 	// If one σ shows that the whole would take too long, the error gives way.
-	const sigmas = 120
-	loose := 1.0
+	sigmaOrder := orderOfTail(indices[g.d])
+	sigmas, loose := 25+min(1000, 400/(indices[g.d]-float64(sigmaOrder))), 1.0
+	if g.interpolates() {
+		sigmas += 100
+	}
 	for ; ; loose *= 5 {
 		fine := newLadder(g.Prior.DF, loose*ladderError)
 		heaviest += float64(g.d-1) * math.Log(fine.step/s.step)
@@ -98,7 +102,7 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 	}
 
 	// Given a large σ, the k-th moment of a coefficient grows as σ^(k − ν).
-	sigmaOrder, growth, slack := orderOfTail(indices[g.d]), 0.0, math.Inf(1)
+	growth, slack := 0.0, math.Inf(1)
 	for j, index := range indices {
 		if slack = min(slack, index-float64(orderOfTail(index))); j < g.d {
 			growth = max(growth, float64(s.orders[j])-g.Prior.DF)
@@ -130,6 +134,19 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 	solved.logZ = solved.logZ.Plus(dist.Estimate{Error: loose*(float64(g.d)*ladderError+shrinkageError) + math.Exp(-shrinkageReach*slack)})
 	solved.logZ.Method = "quadrature over sigma and the prior's variances"
 	return g.fromScale(solved), ctx.Err()
+}
+
+// shrunk sums over the variances, and turns to cubature if that sum had to give way.
+func (g *glmJudge) shrunk(ctx context.Context, indices []float64, options Options) (*Posterior, error) {
+	p, err := g.overVariances(ctx, indices)
+	if g.interpolates() || err == nil && p.LogZ.Error <= cubatureTolerance || err != nil && !errors.Is(err, ErrOutOfReach) {
+		return p, err
+	}
+	other, otherErr := g.numerically(ctx, indices, options)
+	if err != nil || ctx.Err() != nil || otherErr == nil && other.LogZ.Error < p.LogZ.Error {
+		return other, otherErr
+	}
+	return p, nil
 }
 
 // roughLaws has each coefficient's density from a short cubature, if that bears log Z out.

@@ -53,7 +53,7 @@ type Target struct {
 	Creases []Crease
 	// Walls, if it has rows, says that the density falls as exp(−wall·u), or faster, behind planes
 	// through the origin, and has no other edge. Scales then has the width of the density, less
-	// its walls, along each axis.
+	// its walls, along each axis, and the Statistics must be the coordinates in order.
 	Walls  vec.Matrix
 	Scales []float64
 	// Remote is the share of the integral or of a moment that lies past the Horizon, if it is known.
@@ -120,6 +120,9 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 			return refineFan(g, grid.logUnit, goal)
 		},
 		func() (Result, error) {
+			if 300*result.LogZ.Error < grid.result.LogZ.Error { // The lattice would not catch up.
+				return result, nil
+			}
 			g.left = budget
 			err := grid.refine(goal)
 			return grid.result, err

@@ -30,6 +30,9 @@ type fan struct {
 	logUnit, floor float64
 	// decay is the length in s over which the heaviest tail falls by e.
 	decay float64
+	// blurred is the share that lies so far past the Horizon that rounding moves a wall by more than
+	// its width. That matters only if the walls leave no open cone.
+	blurred float64
 	// The pending points, with their Jacobians and their indices on each axis.
 	points, jacobians, values []float64
 	indices                   [][maxFan]int32
@@ -65,9 +68,12 @@ func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 	cells := simplices(g.Walls, g.left/(3<<(3*d)))
 	f := &fan{
 		integrand: g, source: rng.New(0, rng.Score), logUnit: logZ, floor: goal / float64(4*d*len(cells)),
-		decay: max(1, -math.Log(Horizon)/math.Log(g.Remote)),
+		decay: max(1, -math.Log(Horizon)/math.Log(g.Remote)), blurred: math.Pow(g.Remote, 1.3),
 	}
 	for _, c := range cells {
+		if vec.Max(c.falls()) == 0 {
+			f.blurred = 0
+		}
 		if len(c) == d {
 			f.wedges = append(f.wedges, f.newWedge(c))
 		}
@@ -134,9 +140,8 @@ func (f *fan) review(goal float64) (result Result, pending []*wedge) {
 		vec.Add(other, other, total)
 		gaps[i] = min(1, f.distance(result, read(other)))
 	}
-	// Far past the Horizon, rounding moves a wall by more than its width.
 	gap := linalg.Norm(gaps)
-	result.LogZ.Error, result.LogZ.Method = 1.5*gap+beyond/size+math.Pow(f.Remote, 1.3), "cubature, lattice rules on cones"
+	result.LogZ.Error, result.LogZ.Method = 1.5*gap+beyond/size+f.blurred, "cubature, lattice rules on cones"
 	enough := max(goal/math.Sqrt(float64(len(gaps))), vec.Max(gaps)/4)
 	for i, w := range f.wedges {
 		if gap > goal && gaps[i] >= enough {
@@ -243,17 +248,24 @@ func (f *fan) flush(w *wedge) error {
 	vec.Log(f.jacobians, f.jacobians)
 	vec.Add(f.values, f.values, f.jacobians)
 	vec.ExpSum(f.values, f.values, w.logVolume+float64(d)*math.Log(4*w.step)-math.Log(float64(4*d))-f.logUnit)
+	var inverse [maxFan]float64
+	for j, unit := range f.unit {
+		inverse[j] = 1 / unit
+	}
 	for i, weight := range f.values {
 		if weight < 1e-200 { // Subnormal numbers are slow.
 			continue
 		}
 		sized := weight
 		w.sums[0] += weight
-		for s := range f.Statistics {
-			first, second, size := f.powers(s, f.points[i*d+f.Statistics[s].Axis])
-			w.sums[1+2*s] += weight * first
-			w.sums[2+2*s] += weight * second
-			sized += weight * size
+		for j, u := range f.points[i*d:][:d] {
+			x := (u - f.origin[j]) * inverse[j]
+			switch first := weight * x; f.Statistics[j].Order {
+			case 1:
+				w.sums[1+2*j], sized = w.sums[1+2*j]+first, sized+math.Abs(first)
+			case 2:
+				w.sums[1+2*j], w.sums[2+2*j], sized = w.sums[1+2*j]+first, w.sums[2+2*j]+first*x, sized+first*x
+			}
 		}
 		for k, index := range f.indices[i][:d] {
 			w.slabs[k][index] += sized
