@@ -31,6 +31,9 @@ const (
 func (g *glmJudge) target(ctx context.Context, indices []float64) (cubature.Target, int, error) {
 	density, cost := g.density(g.Prior)
 	target := cubature.Target{LogDensity: density, Tolerance: cubatureTolerance * math.Pow(30, float64(max(0, g.d-4)))}
+	if len(indices) == 1 { // Two rules agree by luck more easily here, and finer ones cost nothing.
+		target.Tolerance /= 50
+	}
 	for j, index := range indices {
 		order := orderOfTail(index)
 		target.Statistics = append(target.Statistics, cubature.Statistic{Axis: j, Order: order})
