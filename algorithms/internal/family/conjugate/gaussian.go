@@ -119,8 +119,8 @@ func (g *gaussian) ELBO() float64 {
 	return -twiceKL / 2
 }
 
-// hiddenRise is what moving all the means to μ would gain.
-func (g *gaussian) hiddenRise() (rise float64) {
+// HiddenRise is what moving all the means to μ would gain.
+func (g *gaussian) HiddenRise() (rise float64) {
 	for k, offset := range g.offset {
 		rise += offset * (offset + vec.Dot(g.coupling.Row(k), g.offset)) / 2
 	}

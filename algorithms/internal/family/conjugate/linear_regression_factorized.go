@@ -92,9 +92,9 @@ func (q *factorized) Update(sweep meanfield.Sweep) (gain float64) {
 	return gain
 }
 
-// hiddenRise is what moving all the means to the least-squares solution would gain. With too many
+// HiddenRise is what moving all the means to the least-squares solution would gain. With too many
 // coefficients to solve for, it is 0.
-func (q *factorized) hiddenRise() float64 {
+func (q *factorized) HiddenRise() float64 {
 	const widest = 500
 	p := len(q.fit.b)
 	if p > widest {
