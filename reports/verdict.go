@@ -38,7 +38,7 @@ func verdict(field []summary) string {
 	}
 	if !isMeanField(winner.family()) {
 		if best := leaders(slices.DeleteFunc(slices.Clone(field), func(s summary) bool { return !isMeanField(s.family()) })); len(best) > 0 {
-			sentences = append(sentences, meanFieldCost(best[0]))
+			sentences = append(sentences, meanFieldCost(best[0], winner.family()))
 		}
 	}
 	worst := slices.MaxFunc(field, func(a, b summary) int { return cmp.Compare(lossToOptimizer(a), lossToOptimizer(b)) })
@@ -72,12 +72,16 @@ func blame(s summary) string {
 	return ""
 }
 
-func meanFieldCost(best summary) string {
+func meanFieldCost(best summary, winning record.Family) string {
 	gap := best.median(familyGapOf)
 	if !gap.Known() {
 		return ""
 	}
-	sentence := fmt.Sprintf("Mean field costs %s nats", nats(gap))
+	subject := "Mean field"
+	if winning == record.Blocked {
+		subject = "Fully factorised mean field"
+	}
+	sentence := fmt.Sprintf("%s costs %s nats", subject, nats(gap))
 	if ratio := best.median(func(r *record.Run) dist.Number { return r.SDRatio }); ratio < 0.9 {
 		sentence += fmt.Sprintf(" and shrinks an sd to %s of the true one", short(ratio))
 	}

@@ -60,7 +60,9 @@ func isSuiteFile(path string) bool {
 		return false
 	}
 	data, err := os.ReadFile(path)
-	return err == nil && jsonx.Has(jsonx.Text(data), "problems")
+	data = jsonx.Text(data)
+	// A suite whose "problems" is misspelt is still told by its other keys.
+	return err == nil && (jsonx.Has(data, "problems") || !jsonx.Has(data, "family") && (jsonx.Has(data, "problem") || jsonx.Has(data, "algorithms")))
 }
 
 func readSuite(path string) (bench.Suite, error) {

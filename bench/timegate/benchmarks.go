@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
@@ -130,7 +131,7 @@ func checkComparable(was, is *output) error {
 		return fmt.Errorf("%s: %s", is.path, advice)
 	}
 	for _, key := range machineKeys {
-		if a, b := was.machine[key], is.machine[key]; a != b && a != "" && b != "" {
+		if a, b := strings.TrimSpace(was.machine[key]), strings.TrimSpace(is.machine[key]); a != b && a != "" && b != "" {
 			return fmt.Errorf("%s is %q in %s and %q in %s; times compare only on one machine", key, a, was.path, b, is.path)
 		}
 	}

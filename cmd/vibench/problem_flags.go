@@ -28,7 +28,7 @@ func (p *problemFlags) add(cmd *cobra.Command) {
 	p.seed, p.maxMemory = computeFlags(cmd), truth.DefaultMaxMemory
 	flags.Var(&p.maxMemory, "max-memory", "most memory for the exact answer")
 	p.addModelFlag(cmd)
-	flags.StringVar(&o.Evidence, "evidence", "", "`file` of observed states, for a .uai or .bif")
+	flags.StringVar(&o.Evidence, "evidence", "", "`file` of observed states for a .uai or .bif, or the states themselves: smoke=yes,xray=no")
 	flags.StringVar(&o.Family, "family", "", "CSV: linear_regression, glm, spike_slab, gaussian_mixture or hierarchical_normal")
 	flags.StringVar(&o.Likelihood, "likelihood", "", "CSV: logistic, probit, poisson, student_t or normal; implies --family glm")
 	flags.StringVar(&o.Response, "response", "", "CSV: the `column` to explain (default: y, or else the last)")

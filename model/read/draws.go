@@ -12,6 +12,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/jsonx"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/model/read/internal/table"
 )
@@ -51,6 +52,8 @@ func distribution(path string, variables []model.Variable) (d dist.Distribution,
 	data, err := load(path)
 	switch {
 	case err != nil:
+	case isJSON(data) && jsonx.Has(data, "family") && !jsonx.Has(data, "type") && !jsonx.Has(data, "q"):
+		err = errors.New(`holds a problem, where a distribution with a "type" is wanted`)
 	case isJSON(data) || !slices.Contains(tableExtensions, extension(path)):
 		d, err = dist.Parse(data)
 	default:

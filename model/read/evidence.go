@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math"
 	"os"
@@ -17,7 +18,7 @@ import (
 	"github.com/vibench/vibench/model"
 )
 
-// observe adds the evidence in a file to the problem read from path.
+// observe adds the evidence, a file or name=state pairs, to the problem read from path.
 func observe(p model.Problem, path, evidence string) error {
 	g, ok := p.(*model.FactorGraph)
 	switch {
@@ -35,12 +36,18 @@ func observe(p model.Problem, path, evidence string) error {
 
 func addEvidence(g *model.FactorGraph, path string) error {
 	data, err := load(path)
+	if errors.Is(err, fs.ErrNotExist) && strings.Contains(path, "=") {
+		data, err = []byte(path), nil
+	}
 	if err != nil {
 		return err
 	}
 	pairs, err := parseEvidence(g, data)
 	if err != nil {
 		return err
+	}
+	if len(pairs) == 0 {
+		note(g, "The evidence in %s observes no variable.", filepath.Base(path))
 	}
 	g.Evidence = append(g.Evidence, pairs...)
 	return g.Validate()

@@ -113,6 +113,9 @@ func problem(path string, options Options) (model.Problem, error) {
 	if slices.Contains(tableExtensions, extension(path)) {
 		return parseTable(data, options)
 	}
+	if slices.Contains([]string{".xlsx", ".xls", ".ods"}, extension(path)) {
+		return nil, errors.New("is a workbook; save the sheet as CSV")
+	}
 	parse, known := modelReaders[extension(path)]
 	if !known && !isJSON(data) {
 		return nil, check.Unknown("", "extension", extension(path), append([]string{".json", ".uai", ".bif"}, tableExtensions...))
@@ -124,7 +127,11 @@ func problem(path string, options Options) (model.Problem, error) {
 	if err := options.refuse("this file; it is for tables such as CSV", options.flags()...); err != nil {
 		return nil, err
 	}
-	return parse(data)
+	p, err := parse(data)
+	if err != nil && isJSON(data) && !jsonx.Has(data, "family") && jsonx.Has(data, "type") {
+		err = errors.New(`holds a distribution, where a problem with a "family" is wanted`)
+	}
+	return p, err
 }
 
 // load returns a file's text as UTF-8. Its errors leave the path to the caller.

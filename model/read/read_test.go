@@ -76,7 +76,7 @@ func TestOptionsThatDoNotApplyAreRefused(t *testing.T) {
 		{data, Options{Family: "logistic"}, "pass --likelihood logistic"},
 		{data, Options{Response: "wieght"}, `did you mean "weight"?`},
 		{data, Options{Prior: map[string]string{"sd": "1"}}, `--prior: unknown key "sd"`},
-		{write(t, "d.xlsx", "PK"), Options{}, "unknown extension"},
+		{write(t, "d.xlsx", "PK"), Options{}, "save the sheet as CSV"},
 	} {
 		_, err := Problem(c.path, c.options)
 		wantError(t, c.path, err, c.want)

@@ -126,6 +126,9 @@ func (s *sheet) addPredictors(r *regression, columns []*table.Column) error {
 		}
 	}
 	s.standardise(slopes, r.intercept >= 0)
+	if i := slices.IndexFunc(slopes, feature.offCentre); i >= 0 && r.intercept >= 0 && s.Family != spikeSlab {
+		s.note("Column %.80q is far from centred, which ties it to the intercept and adds to mean field's KL; --standardize removes that part.", slopes[i].name)
+	}
 	return nil
 }
 

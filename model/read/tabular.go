@@ -203,6 +203,12 @@ func (f feature) location(centred bool) (centre, scale float64) {
 	return stat.PopMeanStdDev(f.values, nil)
 }
 
+// offCentre reports a mean over two sds from 0, where the slope's correlation with the intercept passes 0.89.
+func (f feature) offCentre() bool {
+	mean, sd := f.location(true)
+	return math.Abs(mean) > 2*sd
+}
+
 func (f feature) shift(centre, scale float64) {
 	for i, x := range f.values {
 		f.values[i] = (x - centre) / scale
