@@ -17,6 +17,8 @@ type Options struct {
 	// Out is a file that is kept up to date as runs finish. If it holds an unfinished run of
 	// the same suite, that is resumed.
 	Out string
+	// OnResume, if set, is told before a resumed race goes on how many runs it keeps and has left.
+	OnResume func(kept, pending int)
 	// ScoresOnly leaves out what the gate does not read: the search for each family's best q,
 	// the diagnostics and the pictures.
 	ScoresOnly bool
@@ -32,6 +34,9 @@ func Run(ctx context.Context, suite Suite, options Options) (*record.Results, er
 	book, err := openLogbook(options.Out, plan)
 	if err != nil {
 		return nil, err
+	}
+	if kept := len(book.results.Runs); kept > 0 && options.OnResume != nil {
+		options.OnResume(kept, len(book.results.Pending()))
 	}
 	r := racer{suite: suite, options: options, book: book}
 	err = r.race(ctx)

@@ -252,11 +252,16 @@ func TestAnInterruptedRaceResumes(t *testing.T) {
 	if _, err := bench.Run(t.Context(), other, options); err == nil || !strings.Contains(err.Error(), "the seed was 1 and is now 2") {
 		t.Errorf("another race over an unfinished one: got %v", err)
 	}
+	var resumed [][2]int
+	options.OnResume = func(kept, pending int) { resumed = append(resumed, [2]int{kept, pending}) }
 	if results := race(t, suite, options); !results.Complete() || !reflect.DeepEqual(seeds, []uint64{1, 2, 3, 3, 4}) {
 		t.Errorf("started seeds %v, want only the interrupted one twice", seeds)
 	}
 	if race(t, suite, options); len(seeds) != 9 {
 		t.Errorf("a finished race must be run afresh; started seeds %v", seeds)
+	}
+	if !reflect.DeepEqual(resumed, [][2]int{{2, 2}}) {
+		t.Errorf("told of resuming with %v runs kept and pending, want 2 and 2, once", resumed)
 	}
 }
 

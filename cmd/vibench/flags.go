@@ -18,6 +18,7 @@ import (
 	"github.com/vibench/vibench/bench"
 	"github.com/vibench/vibench/bench/builtin"
 	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/units"
 	"github.com/vibench/vibench/reports"
 )
 
@@ -114,7 +115,7 @@ func (b *budgetFlags) apply(cmd *cobra.Command, budget *bench.Budget) error {
 func arguments(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) != len(names) {
-			return fmt.Errorf("%s takes %s, and got %d arguments; see `%s --help`", cmd.Name(), cmp.Or(strings.Join(names, " and "), "no arguments"), len(args), cmd.CommandPath())
+			return fmt.Errorf("%s takes %s, and got %s; see `%s --help`", cmd.Name(), cmp.Or(strings.Join(names, " and "), "no arguments"), units.Count(len(args), "argument"), cmd.CommandPath())
 		}
 		return nil
 	}

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -12,6 +14,7 @@ import (
 	"github.com/vibench/vibench/bench/builtin"
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/internal/check"
+	"github.com/vibench/vibench/internal/units"
 )
 
 // raceFlags say what report and gate run, or which saved records they read in its place.
@@ -32,7 +35,10 @@ func (r *raceFlags) add(cmd *cobra.Command) {
 	r.addExecFlag(cmd)
 	flags.IntVar(&r.seeds, "seeds", 0, "runs of each algorithm on each problem (default 1; in the gate, 20 for a sampled one)")
 	flags.BoolVar(&r.detail, "detail", false, "show every table and every row")
-	flags.StringVar(&r.options.Out, "out", "", "keep the records in this `file` as they finish; an unfinished one is resumed")
+	flags.Func("out", "keep the records in this JSON `file` as they finish; an unfinished one is resumed", r.setOut)
+	r.options.OnResume = func(kept, pending int) {
+		complain(cmd.ErrOrStderr(), fmt.Sprintf("resuming %s: %s kept, %d to go; delete it to start afresh", r.options.Out, units.Count(kept, "run"), pending))
+	}
 	flags.StringArrayVar(&r.from, "from", nil, "read the records from this `file` and run nothing; several files are merged as shards")
 	flags.Func("shard", "run only part `I/N` of the race, to --out", func(text string) (err error) {
 		r.options.Shard, err = record.ParseShard(text)
@@ -40,6 +46,16 @@ func (r *raceFlags) add(cmd *cobra.Command) {
 	})
 	r.budgetFlags.add(cmd)
 	r.problemFlags.add(cmd)
+}
+
+// setOut refuses a name that promises a rendered report, since the file would hold JSON.
+func (r *raceFlags) setOut(path string) error {
+	rendered := map[string]string{".html": "html", ".htm": "html", ".md": "markdown", ".csv": "csv"}
+	if format, ok := rendered[strings.ToLower(filepath.Ext(path))]; ok {
+		return fmt.Errorf("it keeps the records as JSON; for a report, use --format %s > %s", format, quoted(path))
+	}
+	r.options.Out = path
+	return nil
 }
 
 // saved reads the records of --from. Arguments are more of its files, as a shell's glob gives them.
