@@ -84,11 +84,25 @@ func (r referee) noFactorGains(q dist.Distribution, slack float64) error {
 	blocks, elbo := dist.Blocks(q), r.exactELBO(q)
 	for k := range blocks {
 		if best := r.bestWithFactor(blocks, k); best > elbo+slack+rounding(elbo) {
-			return fmt.Errorf("a change to factor %d alone, which is %s, raises the ELBO from %.9g to %.9g; want a rise of at most %.2g",
-				k, asJSON(blocks[k]), elbo, best, slack)
+			return fmt.Errorf("a change to factor %d alone, which is %s, raises the ELBO from %.9g to %.9g; want a rise of at most %.2g%s",
+				k, asJSON(blocks[k]), elbo, best, slack, r.rightUpdate(blocks, k))
 		}
 	}
 	return nil
+}
+
+// rightUpdate is a sentence that gives a categorical block's best value, or else nothing.
+func (r referee) rightUpdate(blocks []dist.Distribution, k int) string {
+	block, ok := blocks[k].(dist.Categorical)
+	if !ok {
+		return ""
+	}
+	p := r.logTarget(blocks, k, len(block.P))
+	total := special.LogSumExp(p)
+	for s := range p {
+		p[s] = math.Exp(p[s] - total)
+	}
+	return fmt.Sprintf(". Given the other factors, the mean-field update is p = %.9g", p)
 }
 
 // replaced is the product of the blocks with block k exchanged.

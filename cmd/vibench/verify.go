@@ -25,6 +25,8 @@ type verifyFlags struct {
 	replay, folder string
 	mutants        bool
 	format         *format
+	// advice tells each program's author which claims would check more.
+	advice []string
 }
 
 // candidate is a subject, and the flag that selects it again.
@@ -40,7 +42,12 @@ func verifyCommand() *cobra.Command {
 		Long: `With no flag, verify checks everything that is built in. A broken law is shrunk to a small case,
 which is saved with the command that replays it. "vibench list laws" states the laws.`,
 		Example: "  vibench verify\n  vibench verify --exec 'python3 my_cavi.py'\n  vibench verify --algo cavi --law monotone --cases 1000\n  vibench verify --mutants",
-		Args:    arguments(),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf(`verify takes no arguments, and got %q; give a program's whole command in quotes, as in --exec "python3 fit.py"`, args[0])
+			}
+			return nil
+		},
 	}
 	var f verifyFlags
 	flags := cmd.Flags()
@@ -149,7 +156,22 @@ func (f *verifyFlags) write(cmd *cobra.Command, report property.Report) error {
 	if f.format.name == "junit" {
 		return failedUnless(report.Passed, reports.WriteJUnit(cmd.OutOrStdout(), report))
 	}
-	return failedUnless(report.Passed, f.format.write(cmd, report, func() reports.Page { return reports.Verification(report) }))
+	return failedUnless(report.Passed, f.format.write(cmd, report, func() reports.Page {
+		page := reports.Verification(report)
+		if f.replay == "" && f.options.Laws == nil {
+			page[0].Remarks = append(page[0].Remarks, f.advice...)
+		}
+		return page
+	}))
+}
+
+// unclaimed is advice for a program that makes neither claim which tests an update, or else nothing.
+func unclaimed(a *algorithms.Algorithm) []string {
+	if a == nil || a.MarginalsOnly || a.Surrogate || slices.Contains(a.Claims, algorithms.Monotone) || slices.Contains(a.Claims, algorithms.Stationary) {
+		return nil
+	}
+	return []string{a.Name + ` claims neither monotone nor stationary, so a wrong update may pass. If it is coordinate ascent, add ` +
+		`"claims": ["monotone", "stationary"] to its reply to describe, and "exact_elbo" if it reports an ELBO.`}
 }
 
 func failedUnless(passed bool, err error) error {
@@ -186,6 +208,7 @@ func (f *verifyFlags) candidates(cmd *cobra.Command) (candidates []candidate, er
 			return nil, err
 		}
 		add(s, "--exec", command)
+		f.advice = append(f.advice, unclaimed(s.Algorithm)...)
 	}
 	if f.modelCommand != "" {
 		p, err := f.startModel(cmd)
