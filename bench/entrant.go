@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -84,17 +85,32 @@ func lookup(spec string) (Entrant, error) {
 	return entrant, nil
 }
 
+// widest is the most variables on which a method that keeps a full covariance joins the default field.
+var widest = map[string]int{"advi-fullrank": 100, "ngvi": 100, "svi": 100, "laplace": 1000}
+
 // DefaultField is the built-in algorithms that serve a problem. Where the whole field would take
 // minutes, on a large problem or a model in another process, it is only those that people would
-// run there.
+// run there. Their budgets shrink as the problem grows.
 func DefaultField(p model.Problem) []Entrant {
+	size := measure(p)
 	var few []string
 	if custom, ok := p.(*model.Custom); ok && custom.Batch != nil {
 		few = []string{"auto", "advi", "advi-fullrank", "laplace"}
-	} else if measure(p).large() {
+	} else if size.large() {
 		few = []string{"auto", "cavi", "svi", "laplace"}
 	}
-	return slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
-		return !e.Serves(p.Family()) || few != nil && !slices.Contains(few, e.Name)
-	})
+	return size.ration(slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
+		most, bounded := widest[e.Name]
+		return !e.Serves(p.Family()) || few != nil && !slices.Contains(few, e.Name) || bounded && size.dimension > most
+	}))
+}
+
+// ration cuts the budgets of the methods that sweep until they converge.
+func (s size) ration(entrants []Entrant) []Entrant {
+	for i, e := range entrants {
+		if strings.HasPrefix(e.Name, "cavi") || e.Name == "freeform" || e.Name == "tree" {
+			entrants[i].Iterations = min(cmp.Or(e.Iterations, algorithms.DefaultIterations), s.affordableSweeps())
+		}
+	}
+	return entrants
 }

@@ -58,7 +58,7 @@ func familyOf(p model.Problem, q dist.Distribution) record.Family {
 var searchSeed = rng.Derive(0, 1)
 
 // search looks for the best q of a variational family. The algorithms named in racing are left
-// out of a large problem's search, since their runs count towards the best anyway.
+// out unless the problem is small, since their runs count towards the best anyway.
 func (r *Referee) search(ctx context.Context, family record.Family, racing []Entrant) record.Best {
 	best := record.Best{ELBO: dist.Number(math.Inf(-1))}
 	consider := func(q dist.Distribution, proven bool) {
@@ -75,8 +75,13 @@ func (r *Referee) search(ctx context.Context, family record.Family, racing []Ent
 		return best
 	}
 	unique := hasOneOptimum(r.Problem, family)
-	for _, e := range searchers(r.Problem, family) {
-		if r.size.large() && !unique && (e.Name == "cavi-multistart" || slices.ContainsFunc(racing, func(other Entrant) bool { return other.Name == e.Name })) {
+	entrants := searchers(r.Problem, family)
+	if !unique {
+		entrants = r.size.ration(entrants)
+	}
+	for _, e := range entrants {
+		races := slices.ContainsFunc(racing, func(other Entrant) bool { return other.Name == e.Name })
+		if !unique && (races && !r.size.small() || e.Name == "cavi-multistart" && r.size.large()) {
 			continue
 		}
 		if outcome := Drive(ctx, r.Problem, e, searchSeed, Budget{}, nil); outcome.Q != nil {

@@ -13,48 +13,86 @@ type size struct {
 	words string
 	// pass is about the number of operations in one pass over the model.
 	pass int
+	// sweep is the nominal cost of a sweep of coordinate ascent, in nanoseconds.
+	sweep int
+	// dimension is the number of variables that a full-rank q would cover.
+	dimension int
 	// labels is the number of exchangeable components.
 	labels int
 }
 
 func (s size) large() bool { return s.pass > 200_000 }
 
+// small problems are those on which a second search for the best q costs next to nothing.
+func (s size) small() bool { return s.sweep <= 20_000 && !s.large() }
+
+// affordableSweeps is the most iterations that a run gets when nobody asked for it by name, so
+// that one which crawls does not hold up a report. A large problem has few runs to share the time.
+func (s size) affordableSweeps() int {
+	const fewest = 100
+	effort := 3e8 // nominal nanoseconds
+	if s.large() {
+		effort = 1e10
+	}
+	return max(fewest, int(effort/float64(max(1, s.sweep))))
+}
+
 func measure(p model.Problem) size {
 	design := func(d *model.Design, kind string) size {
-		return size{words: kind + units.Count(len(d.X), "row") + ", " + units.Count(d.Coefficients(), "coefficient"), pass: len(d.X) * d.Coefficients()}
+		n, columns := len(d.X), d.Coefficients()
+		return size{words: kind + units.Count(n, "row") + ", " + units.Count(columns, "coefficient"), pass: n * columns, dimension: columns}
 	}
 	switch p := p.(type) {
 	case *model.Ising:
-		return size{words: units.Count(len(p.Field), "spin") + ", " + units.Count(len(p.Edges), "edge"), pass: len(p.Field) + 2*len(p.Edges)}
+		pass := len(p.Field) + 2*len(p.Edges)
+		return size{words: units.Count(len(p.Field), "spin") + ", " + units.Count(len(p.Edges), "edge"), pass: pass, sweep: 3 * pass}
 	case *model.FactorGraph:
 		s := size{words: units.Count(len(p.Cardinalities), "variable") + ", " + units.Count(len(p.Factors), "factor"), pass: len(p.Cardinalities)}
 		for _, factor := range p.Factors {
 			s.pass += len(factor.Table) * len(factor.Scope)
 		}
+		s.sweep = 2*s.pass + 100*len(p.Cardinalities)
 		if len(p.Evidence) > 0 {
 			s.words += fmt.Sprintf(", %d observed", len(p.Evidence))
 		}
 		return s
 	case *model.Gaussian:
-		return size{words: units.Count(len(p.Mean), "variable"), pass: len(p.Mean) * len(p.Mean)}
+		d := len(p.Mean)
+		return size{words: units.Count(d, "variable"), pass: d * d, sweep: d * d / 4, dimension: d}
 	case *model.LinearRegression:
-		return design(&p.Design, "")
+		s := design(&p.Design, "")
+		s.sweep = s.dimension * s.dimension // on sufficient statistics
+		s.pass = max(s.pass, s.sweep)
+		return s
 	case *model.SpikeSlab:
-		return design(&p.Design, "")
+		s := design(&p.Design, "")
+		s.sweep = s.pass/2 + 50*s.dimension
+		return s
 	case *model.GLM:
 		s := design(&p.Design, p.Likelihood.Type+", ")
+		s.sweep = 100 * s.pass // quadratures for each observation and coefficient
+		if p.Likelihood.Type == model.Normal || p.Likelihood.Type == model.Poisson {
+			s.sweep = 10*s.pass + 1000*s.dimension // closed forms
+		}
 		s.pass += 30 * len(p.X) // a quadrature an observation
 		return s
 	case *model.GaussianMixture:
 		n, d := len(p.X), len(p.X[0])
-		return size{units.Count(n, "point") + ", " + units.Count(d, "dimension") + ", " + units.Count(p.Components, "component"), n * d * p.Components, p.Components}
+		return size{
+			words: units.Count(n, "point") + ", " + units.Count(d, "dimension") + ", " + units.Count(p.Components, "component"),
+			pass:  n * d * p.Components, sweep: 2 * (n + 500) * d * p.Components, labels: p.Components,
+		}
 	case *model.LDA:
 		tokens := 0
 		for _, words := range p.Documents {
 			tokens += len(words)
 		}
-		return size{units.Count(len(p.Documents), "document") + ", " + units.Count(tokens, "token") + ", " + units.Count(p.Topics, "topic"), (tokens + p.Vocabulary) * p.Topics, p.Topics}
+		pass := (tokens + p.Vocabulary) * p.Topics
+		return size{
+			words: units.Count(len(p.Documents), "document") + ", " + units.Count(tokens, "token") + ", " + units.Count(p.Topics, "topic"),
+			pass:  pass, sweep: 3*pass + 1000*len(p.Documents), labels: p.Topics,
+		}
 	}
 	n := len(p.Variables())
-	return size{words: units.Count(n, "variable"), pass: n}
+	return size{words: units.Count(n, "variable"), pass: n, sweep: 200 * n, dimension: n}
 }
