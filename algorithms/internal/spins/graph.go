@@ -164,9 +164,12 @@ func (g *Graph) follows(i int) bool {
 }
 
 // layStrips stores the strips one after another, so that a sweep reads them as one stream. A lone
-// spin, such as the end of a lattice's row, joins them as a strip of length 1.
+// spin of few neighbours, such as the end of a lattice's row, joins them as a strip of length 1.
 func (g *Graph) layStrips() {
-	isStrip := func(b Batch) bool { return b.strip != nil || b.Len() == 1 }
+	const fewNeighbours = 8 // beyond which a gather beats a kernel call for every two
+	isStrip := func(b Batch) bool {
+		return b.strip != nil || b.Len() == 1 && g.start[b.Hi]-g.start[b.Lo] <= fewNeighbours
+	}
 	cells, degrees := 0, 0
 	for _, b := range g.Batches {
 		if isStrip(b) {
