@@ -16,6 +16,8 @@ type Topics interface {
 	// Remix merges two random topics, splits one at random, and fits the documents afresh.
 	// It needs two topics.
 	Remix(*rand.Rand)
+	// Learn takes a natural-gradient step of that size from a batch of documents, fitted afresh.
+	Learn(batch []int, rate float64)
 }
 
 // Seed leans each topic towards one of a set of documents that have few words in common, and

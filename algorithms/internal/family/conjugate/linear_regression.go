@@ -85,12 +85,12 @@ func (s *noise) restart(source *rand.Rand) {
 // R comes from orthogonal transformations of the data, and XᵀX is never formed.
 type regression struct {
 	noise
-	lower   vec.Matrix // Rᵀ
-	inverse vec.Matrix // its inverse, once it is needed
-	mode    []float64
-	least   float64 // the sum of squares at the mode
-	offset  []float64
-	weight  float64
+	lower  vec.Matrix // Rᵀ
+	root   vec.Matrix // the Cholesky factor of (RᵀR)⁻¹, once it is needed
+	mode   []float64
+	least  float64 // the sum of squares at the mode
+	offset []float64
+	weight float64
 }
 
 // widestBlock bounds the coefficients that share one covariance matrix.
@@ -179,13 +179,13 @@ func (q *regression) ELBO() float64 {
 }
 
 func (q *regression) Approximation() dist.Distribution {
-	if q.inverse.Data == nil {
-		q.inverse = linalg.InverseLower(q.lower)
+	if q.root.Data == nil {
+		q.root = linalg.QR(linalg.InverseLower(q.lower)).Transposed()
 	}
 	mean := append([]float64(nil), q.offset...)
 	linalg.SolveLowerT(q.lower, mean)
 	vec.Add(mean, mean, q.mode)
-	factor := q.inverse.Transposed()
+	factor := q.root.Clone()
 	vec.DivBy(factor.Data, factor.Data, math.Sqrt(q.weight))
 	return dist.Product{Factors: []dist.Distribution{dist.MVNormalFromFactor(mean, linalg.ToRows(factor)), q.tau}}
 }
