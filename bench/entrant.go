@@ -90,18 +90,22 @@ var widest = map[string]int{"advi-fullrank": 100, "ngvi": 100, "svi": 100, "lapl
 
 // DefaultField is the built-in algorithms that serve a problem. Where the whole field would take
 // minutes, on a large problem or a model in another process, it is only those that people would
-// run there. Their budgets shrink as the problem grows.
+// run there. Their budgets shrink as the problem grows. A GLM of over 100 rows does without the
+// schedules that take thousands of costly sweeps to reach the q that cavi reaches.
 func DefaultField(p model.Problem) []Entrant {
 	size := measure(p)
-	var few []string
+	var few, slow []string
 	if custom, ok := p.(*model.Custom); ok && custom.Batch != nil {
 		few = []string{"auto", "advi", "advi-fullrank", "laplace"}
 	} else if size.large() {
 		few = []string{"auto", "cavi", "svi", "laplace"}
+	} else if glm, ok := p.(*model.GLM); ok && len(glm.X) > 100 && glm.Likelihood.Type != model.StudentT { // that one may have several optima
+		slow = []string{"cavi-random", "cavi-parallel", "cavi-annealed", "cavi-multistart"}
 	}
 	return size.ration(slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
 		most, bounded := widest[e.Name]
-		return !e.Serves(p.Family()) || few != nil && !slices.Contains(few, e.Name) || bounded && size.dimension > most
+		return !e.Serves(p.Family()) || slices.Contains(slow, e.Name) ||
+			few != nil && !slices.Contains(few, e.Name) || bounded && size.dimension > most
 	}))
 }
 

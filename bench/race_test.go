@@ -166,6 +166,18 @@ func TestZeroToleranceRunsEveryIteration(t *testing.T) {
 	}
 }
 
+func TestTheDefaultFieldOfALongGLMLacksTheSlowSchedules(t *testing.T) {
+	for name, want := range map[string]bool{"logistic": true, "trap-large-units": false} {
+		in := map[string]bool{}
+		for _, e := range bench.DefaultField(load(t, name).Cases[0].Problem) {
+			in[e.Name] = true
+		}
+		if in["cavi-parallel"] != want || !in["cavi"] || !in["ngvi"] {
+			t.Errorf("%s: got the field %v", name, in)
+		}
+	}
+}
+
 func TestWithoutTruthRowsRankByELBO(t *testing.T) {
 	field, _ := bench.Lookup("cavi", "auto", "moment-matched")
 	wide := generate.SpinGlass(generate.Dense(50), 0.3, 0.1, 1)
