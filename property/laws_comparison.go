@@ -55,7 +55,7 @@ func worse(suspect, control loss, seed uint64, gap float64) (by float64, is bool
 	best, worst := math.Inf(1), math.Inf(-1)
 	for i := range uint64(comparedSeeds) {
 		best, worst = min(best, suspect(seed+i)), max(worst, control(seed+i))
-		if !(best > worst+gap) {
+		if !(best > worst+gap+rounding(worst)) {
 			return 0, false
 		}
 	}
