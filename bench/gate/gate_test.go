@@ -161,8 +161,8 @@ func TestUpdateChangesTheFileOnlyForARealChange(t *testing.T) {
 func TestDamagedBaselinesAreRefused(t *testing.T) {
 	const row = `{"problem":"p","algorithm":"a","status":"converged","metric":"kl",`
 	for text, want := range map[string]string{
-		"{\n<<<<<<< HEAD":        "line 2",
 		`{"vibench_baseline":2}`: "newer",
+		"{\n<<<<<<< HEAD\n":      "line 2: a merge conflict",
 		`{"vibench_results":1}`:  "not a file of this kind",
 		`{"vibench_baseline":1,"rows":[` + row + `"values":[null],"work":[1]}]}`: "not finite",
 		`{"vibench_baseline":1,"rows":[` + row + `"values":[1,2],"work":[1]}]}`:  "work",

@@ -119,6 +119,8 @@ func located(data []byte, err error) error {
 	var mismatch *json.UnmarshalTypeError
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte("\n")) }
 	switch {
+	case errors.As(err, &syntax) && bytes.Contains(data, []byte("\n<<<<<<< ")):
+		return fmt.Errorf("line %d: a merge conflict has not been resolved", line(syntax.Offset))
 	case errors.As(err, &syntax):
 		return fmt.Errorf("line %d: %w", line(syntax.Offset), err)
 	case errors.As(err, &mismatch):
