@@ -84,7 +84,8 @@ func sensitivity(findings []gate.Finding) []string {
 		case sampled:
 			lines = append(lines, fmt.Sprintf("In every sampled row, a loss of %s nats would have been detected 95 times in 100.", short(weakest.Detectable)))
 		default:
-			lines = append(lines, fmt.Sprintf("In every deterministic row, a loss of %s nats or 10%% more work would have been detected.", short(weakest.Detectable)))
+			lines = append(lines, fmt.Sprintf("In every deterministic row, a loss of %s nats or %.0f%% more work would have been detected.",
+				short(weakest.Detectable), 100*(gate.WorkTolerance-1)))
 		}
 	}
 	return lines

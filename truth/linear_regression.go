@@ -100,6 +100,13 @@ func (r *regressionJudge) solveWide() ridge {
 	linalg.SolveLower(lower, white)
 	vec.GemvT(shift, c, white)
 	vec.MulAdd(fit.mean, shift, fit.sd)
+	narrowPrior(fit.sd, c, inverse)
+	return fit
+}
+
+// narrowPrior turns the prior's sds into the posterior's, given C and L⁻¹.
+func narrowPrior(sd []float64, c, inverse vec.Matrix) {
+	shift, column, white := make([]float64, c.Cols), make([]float64, c.Rows), make([]float64, c.Rows)
 	for j, explained := range newLinearMap(c).norms {
 		left := (1 - explained) * (1 + explained)
 		if left < 1e-3 {
@@ -114,9 +121,8 @@ func (r *regressionJudge) solveWide() ridge {
 			vec.GemvT(white, inverse, column)
 			left += vec.Dot(white, white)
 		}
-		fit.sd[j] *= math.Sqrt(left)
+		sd[j] *= math.Sqrt(left)
 	}
-	return fit
 }
 
 func (r *regressionJudge) posterior(context.Context, Options) (*Posterior, error) {

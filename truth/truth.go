@@ -3,6 +3,11 @@
 // anything large is allocated.
 //
 // It shares no inference code with package algorithms, and never imports it.
+//
+// Each family has the files that bear its name, and families.go lists them. What families share
+// is in discrete*.go for products of tables, labels.go for the mixture and LDA, and continuous.go
+// for the rest, which binds a q (binding.go) as a mixture of parts (part*.go) made of blocks
+// (block.go). The solvers are in the internal packages.
 package truth
 
 import (

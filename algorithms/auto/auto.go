@@ -1,5 +1,9 @@
 // Package auto finds a good mean-field q with no tuning. It chooses a strategy from the
 // problem alone, and spends an effort that shrinks as the problem grows.
+//
+// search.go keeps the best of the candidates that a plan proposes, and each family's plan is in
+// the file of its name. The families whose factors are kept normal take Newton's method instead,
+// in continuous.go.
 package auto
 
 import (

@@ -48,7 +48,7 @@ func Accuracy(ctx context.Context, suite bench.Suite, poolSeeds, trials int) ([]
 			return nil, err
 		}
 		race := p.draw(seeds[gate.SampledSeeds : 2*gate.SampledSeeds])
-		err = check.First(alarms.gate(baseline, race, anyRow), losses.gate(baseline, worsened(race, SampledLoss), sampledRow), ctx.Err())
+		err = check.First(alarms.gate(baseline, race, anyRow), losses.gate(baseline, worsened(race, sampledLoss), sampledRow), ctx.Err())
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +56,7 @@ func Accuracy(ctx context.Context, suite bench.Suite, poolSeeds, trials int) ([]
 	}
 	from := fmt.Sprintf("baseline and race are disjoint draws of %d from %d real runs of each of %d sampled rows", gate.SampledSeeds, poolSeeds, len(losses.rows))
 	figures = append(figures, alarms.falseAlarms("false alarms, changed random stream", from))
-	name := fmt.Sprintf("a loss of %v nats, sampled, changed stream", SampledLoss)
+	name := fmt.Sprintf("a loss of %v nats, sampled, changed stream", sampledLoss)
 	return append(figures, losses.detection(name, "the same draws, with the loss added to every record of the race", leastDetection)...), nil
 }
 
@@ -73,13 +73,13 @@ func sameSeeds(ctx context.Context, suite bench.Suite) ([]Figure, error) {
 	for range reruns {
 		race, err := bench.Run(ctx, suite, bench.Options{ScoresOnly: true})
 		if err == nil {
-			err = check.First(alarms.gate(baseline, race, anyRow), losses.gate(baseline, worsened(race, DeterministicLoss), deterministicRow))
+			err = check.First(alarms.gate(baseline, race, anyRow), losses.gate(baseline, worsened(race, deterministicLoss), deterministicRow))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	name := fmt.Sprintf("a loss of %v nats, deterministic", DeterministicLoss)
+	name := fmt.Sprintf("a loss of %v nats, deterministic", deterministicLoss)
 	return append(
 		[]Figure{alarms.falseAlarms("false alarms, same seeds", fmt.Sprintf("real reruns of all %d rows", len(alarms.rows)))},
 		losses.detection(name, fmt.Sprintf("the same reruns, with the loss added to each of %d rows", len(losses.rows)), 1)...), nil

@@ -7,9 +7,9 @@ import "slices"
 
 // What is planted, and what the gates promise about it.
 const (
-	SampledLoss       = 0.05 // nats
-	DeterministicLoss = 1e-4 // nats
-	Slowdown          = 0.2
+	sampledLoss       = 0.05 // nats
+	deterministicLoss = 1e-4 // nats
+	slowdown          = 0.2
 
 	mostFalseAlarms = 0.01
 	leastDetection  = 0.95

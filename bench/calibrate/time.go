@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/vibench/vibench/algorithms"
@@ -19,7 +20,7 @@ import (
 // matches whose sides are alike and of the same with a new side that is Slowed.
 func Time(ctx context.Context, alike, slowed []timegate.Match, duration time.Duration, trials int) ([]Figure, error) {
 	options := timegate.Defaults()
-	pools, err := recordRounds(ctx, append(alike[:len(alike):len(alike)], slowed...), options, duration)
+	pools, err := recordRounds(ctx, append(slices.Clip(alike), slowed...), options, duration)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func Time(ctx context.Context, alike, slowed []timegate.Match, duration time.Dur
 	from := fmt.Sprintf("rounds drawn with replacement from %d real ones of each of %d rows, between two processes", rounds, len(alarms.rows))
 	return append(
 		[]Figure{alarms.falseAlarms("false alarms, time", from)},
-		slowdowns.detection(fmt.Sprintf("a slowdown of %v%%", 100*Slowdown), "likewise, where one process really spins for the extra time", leastDetection)...), nil
+		slowdowns.detection(fmt.Sprintf("a slowdown of %v%%", 100*slowdown), "likewise, where one process really spins for the extra time", leastDetection)...), nil
 }
 
 // recording is the real rounds of a match.
@@ -91,7 +92,7 @@ func (t *tally) race(ctx context.Context, matches []timegate.Match, o timegate.O
 	return err
 }
 
-// Slowed is the entrant with each run longer by Slowdown: its last step spins for the extra time.
+// Slowed is the entrant with each run longer by slowdown: its last step spins for the extra time.
 func Slowed(e bench.Entrant) bench.Entrant {
 	start := e.Start
 	e.Start = func(ctx context.Context, p model.Problem, s algorithms.Settings) (algorithms.Run, error) {
@@ -111,7 +112,7 @@ type slowRun struct {
 func (r *slowRun) Step(ctx context.Context) (algorithms.Progress, error) {
 	step, err := r.Run.Step(ctx)
 	if r.left -= max(1, step.Iterations); step.Ended() || r.left <= 0 {
-		for end := time.Duration((1 + Slowdown) * float64(time.Since(r.began))); time.Since(r.began) < end; { //nolint:revive // It spins.
+		for end := time.Duration((1 + slowdown) * float64(time.Since(r.began))); time.Since(r.began) < end; { //nolint:revive // It spins.
 		}
 	}
 	return step, err

@@ -3,13 +3,10 @@
 package gate
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 
 	"github.com/vibench/vibench/bench/record"
 	"github.com/vibench/vibench/dist"
@@ -64,155 +61,6 @@ type Row struct {
 type key struct{ problem, algorithm string }
 
 func (r Row) key() key { return key{r.Problem, r.Algorithm} }
-
-// entry is a row of the current race, with what the comparison needs beside it.
-type entry struct {
-	Row
-	runs    []*record.Run
-	kl      *record.KLRun
-	sampled bool
-	// fault says why the row can neither pass nor be accepted.
-	fault string
-}
-
-// How far below a baseline's ELBO its targets lie, in nats: outside the noise of its kind.
-const (
-	deterministicMargin = record.Target
-	sampledMargin       = 0.1
-)
-
-// entries lists what the gate reads of a race: no oracles and no peers.
-func entries(results *record.Results) []entry {
-	var list []entry
-	for _, rows := range results.Rows() {
-		for _, row := range rows {
-			if !row.Oracle && len(row.Runs) > 0 {
-				list = append(list, fitEntry(row))
-			}
-		}
-	}
-	for i, run := range results.KL {
-		if !run.Peer {
-			list = append(list, klEntry(&results.KL[i]))
-		}
-	}
-	return list
-}
-
-func klEntry(run *record.KLRun) entry {
-	e := entry{kl: run, sampled: run.Repeats > 1, Row: Row{Problem: "kl:" + run.Pair, Algorithm: run.Method, Status: run.Status, Metric: AbsError}}
-	if run.Samples > 0 {
-		e.Algorithm += ":samples=" + strconv.Itoa(run.Samples)
-	}
-	for _, miss := range run.Errors {
-		e.Values = append(e.Values, dist.Number(math.Abs(miss)))
-	}
-	if !run.Status.Finished() || !mean(e.Values).Finite() {
-		e.fault = fmt.Sprintf("%s with an error of %v %s", run.Status, mean(e.Values), run.Message)
-	}
-	return e
-}
-
-// floor is the change in a value that rounding and stopping rules may account for. A KL method
-// is held to a share of the true KL, which may be tiny.
-func (e entry) floor() float64 {
-	if e.kl != nil {
-		return Tolerance * cmp.Or(math.Abs(float64(e.kl.Truth)), 1)
-	}
-	if len(e.runs) > 0 && e.runs[0].ELBO.Finite() {
-		return Tolerance + relativeTolerance*math.Abs(float64(e.runs[0].ELBO))
-	}
-	return Tolerance
-}
-
-var severity = []record.Status{record.Converged, record.OutOfBudget, record.Skipped, record.Diverged, record.Failed}
-
-func fitEntry(row record.Row) entry {
-	worst := slices.MaxFunc(row.Runs, func(a, b *record.Run) int {
-		return slices.Index(severity, a.Status) - slices.Index(severity, b.Status)
-	})
-	e := entry{Row: Row{Problem: row.Problem.Name, Algorithm: row.Name, Status: worst.Status}, runs: row.Runs, sampled: row.Sampled}
-	switch {
-	case len(row.Runs) < row.Seeds:
-		e.fault = fmt.Sprintf("only %d of its %d seeds were run", len(row.Runs), row.Seeds)
-	case worst.Status == record.Diverged || worst.Status == record.Failed:
-		e.fault = fmt.Sprintf("%s at seed %d: %s", worst.Status, worst.Seed, worst.Message)
-	}
-	if e.fault != "" || !worst.Status.Finished() {
-		return e
-	}
-	e.Metric = metricOf(row)
-	for _, run := range row.Runs {
-		value := map[Metric]dist.Number{KL: run.KL, ELBO: run.ELBO, MarginalError: run.MarginalError}[e.Metric]
-		if e.Metric != "" && !value.Finite() {
-			e.fault = fmt.Sprintf("its %s at seed %d is %v", e.Metric, run.Seed, value)
-		}
-		e.Values = append(e.Values, value)
-	}
-	return e
-}
-
-// metricOf is empty for a method with no q on a problem with no truth; only its status and its
-// work are then gated.
-func metricOf(row record.Row) Metric {
-	first, truth := row.Runs[0], row.Problem.Truth
-	switch {
-	case first.ELBO.Known() && truth != nil && truth.Error <= Tolerance:
-		return KL
-	case first.ELBO.Known():
-		return ELBO
-	case first.MarginalError.Known():
-		return MarginalError
-	}
-	return ""
-}
-
-// accepted is the entry as a baseline keeps it: with targets, and rounded so that the last bits,
-// which depend on the processor, stay out of the file.
-func (e entry) accepted() Row {
-	row := e.Row
-	row.Values = nil
-	if e.Metric != "" {
-		for _, value := range e.Values {
-			row.Values = append(row.Values, dist.Number(round(float64(value), e.floor())))
-		}
-	}
-	if e.Metric == KL || e.Metric == ELBO {
-		for _, run := range e.runs {
-			row.Targets = append(row.Targets, math.Floor((float64(run.ELBO)-deterministicMargin)*1e5)/1e5)
-		}
-		if e.sampled {
-			row.Targets = []float64{math.Floor((slices.Min(row.Targets)-sampledMargin)*1e3) / 1e3}
-		}
-	}
-	row.Work = e.work(row.Targets)
-	return row
-}
-
-// work is each seed's work to its target, or its whole work if it never got there.
-func (e entry) work(targets []float64) []float64 {
-	if !e.Status.Finished() {
-		return nil
-	}
-	var work []float64
-	for s, run := range e.runs {
-		spent := run.Work
-		if len(targets) > 0 {
-			if point, ok := run.Reached(targets[min(s, len(targets)-1)]); ok {
-				spent = point.Work
-			}
-		}
-		work = append(work, math.Round(spent*1e3)/1e3)
-	}
-	return work
-}
-
-// round keeps two decimal places more than the floor has.
-func round(value, floor float64) float64 {
-	digits := max(0, 2-int(math.Round(math.Log10(floor))))
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'f', digits, 64), 64)
-	return rounded + 0
-}
 
 // Save replaces the file at path, all at once.
 func (b *Baseline) Save(path string) error {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/vibench/vibench/bench/gate"
-	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/special"
 )
 
 // scales lists the units of a benchmark line that are gated. Nats are compared by difference,
@@ -182,7 +182,7 @@ func compareOutputs(was, is *output, minEffect float64) ([]Finding, error) {
 
 func (s scale) unusable(values []float64) (float64, bool) {
 	for _, v := range values {
-		if !dist.Number(s.loss(v)).Finite() {
+		if !special.Finite(s.loss(v)) {
 			return v, true
 		}
 	}

@@ -20,8 +20,7 @@ func fitCommand() *cobra.Command {
 		Example: "  vibench fit logistic\n  vibench fit grid-j1 --algo cavi-annealed --format json",
 		Args:    flags.takes(),
 	}
-	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
-	complete(cmd, "algo", algorithmNames())
+	name := algorithmFlag(cmd)
 	flags.addExecFlag(cmd)
 	format := formatFlag(cmd)
 	limits.add(cmd)
@@ -73,12 +72,4 @@ func oneEntrant(cmd *cobra.Command, p *programs, name string) (bench.Entrant, er
 		return bench.Entrant{}, errors.New("fit runs one algorithm that fits problems; `vibench report` races several")
 	}
 	return entered.Entrants[0], nil
-}
-
-func algorithmNames() []string {
-	var names []string
-	for _, e := range bench.BuiltIn() {
-		names = append(names, e.Name)
-	}
-	return names
 }

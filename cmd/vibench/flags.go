@@ -35,6 +35,11 @@ func formatFlag(cmd *cobra.Command, more ...string) *format {
 	return f
 }
 
+// jsonOnlyFlag lets a command that writes nothing but JSON take --format, as all the others do.
+func jsonOnlyFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(&format{name: "json", choices: []string{"json"}}, "format", "output: json")
+}
+
 func (f *format) String() string { return f.name }
 func (f *format) Type() string   { return "name" }
 
@@ -79,6 +84,11 @@ func computeFlags(cmd *cobra.Command) *uint64 {
 	return cmd.Flags().Uint64("seed", builtin.DefaultSeed, "seed of all randomness")
 }
 
+// longestTimeout leaves room in a Duration for the grace that the runner adds.
+const longestTimeout = math.MaxInt64 / 2
+
+var errNoTime = errors.New("--timeout must be positive, such as 30s")
+
 // budgetFlags are the limits of one run. A flag that is not given leaves a suite's own limit.
 type budgetFlags struct {
 	maxIterations int
@@ -103,10 +113,10 @@ func (b *budgetFlags) apply(cmd *cobra.Command, budget *bench.Budget) error {
 		budget.Tolerance = cmp.Or(b.tolerance, bench.NoTolerance)
 	}
 	if given("timeout") {
-		budget.Timeout = min(b.timeout, math.MaxInt64/2)
+		budget.Timeout = min(b.timeout, longestTimeout)
 	}
 	if b.timeout <= 0 {
-		return errors.New("--timeout must be positive, such as 30s")
+		return errNoTime
 	}
 	return check.NonNegative("--tolerance", b.tolerance)
 }
@@ -119,4 +129,25 @@ func arguments(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// algorithmFlag adds an --algo that names one algorithm.
+func algorithmFlag(cmd *cobra.Command) *string {
+	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
+	complete(cmd, "algo", algorithmNames())
+	return name
+}
+
+// algorithmsFlag adds an --algo that names several.
+func algorithmsFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "algo", nil, "built-in algorithms by `names`, with any options as in advi:stl=1; or all")
+	complete(cmd, "algo", append(algorithmNames(), "all"))
+}
+
+func algorithmNames() []string {
+	var names []string
+	for _, e := range bench.BuiltIn() {
+		names = append(names, e.Name)
+	}
+	return names
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,7 @@ and without a planted loss. The exit status is 1 if a promise is missed. It take
 	trials := cmd.Flags().Int("trials", 1000, "resampled gates for each figure")
 	format := formatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *only != "" && *only != parts[0] && *only != parts[1] {
+		if *only != "" && !slices.Contains(parts, *only) {
 			return check.Unknown("--only", "gate", *only, parts)
 		}
 		if err := check.Between("--trials", *trials, 100, 1_000_000); err != nil {
@@ -51,10 +52,7 @@ and without a planted loss. The exit status is 1 if a promise is missed. It take
 			}
 		}
 		report := calibrate.NewReport(figures)
-		if err := format.write(cmd, report, func() reports.Page { return reports.Calibration(report) }); err != nil || report.Passed {
-			return err
-		}
-		return errFailed
+		return failedUnless(report.Passed, format.write(cmd, report, func() reports.Page { return reports.Calibration(report) }))
 	}
 	return cmd
 }

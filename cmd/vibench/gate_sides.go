@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/vibench/vibench/algorithms"
-	"github.com/vibench/vibench/algorithms/external"
 	"github.com/vibench/vibench/bench"
 	"github.com/vibench/vibench/bench/timegate"
 	"github.com/vibench/vibench/model"
@@ -51,11 +50,11 @@ With no PROBLEM, the suite is "quick".`,
 		Example: `  vibench gate builds old/vibench bin/vibench
   vibench gate builds old/vibench bin/vibench graphs --algo cavi,auto`,
 	}
-	names := cmd.Flags().StringSlice("algo", nil, "built-in algorithms by `names`, with any options as in advi:stl=1; or all")
-	complete(cmd, "algo", append(algorithmNames(), "all"))
+	var names []string
+	algorithmsFlag(cmd, &names)
 	return sideBySide(cmd, func(suite bench.Suite, started *programs, oldBinary, newBinary string) ([]timegate.Match, error) {
-		if *names != nil {
-			if err := suite.Replace(*names, bench.Suite{}, false); err != nil {
+		if names != nil {
+			if err := suite.Replace(names, bench.Suite{}, false); err != nil {
 				return nil, err
 			}
 		}
@@ -72,11 +71,10 @@ With no PROBLEM, the suite is "quick".`,
 }
 
 func (p *programs) startSide(cmd *cobra.Command, command string) (bench.Entrant, error) {
-	program, err := external.Start(cmd.Context(), command, programOptions(cmd)...)
+	program, err := p.start(cmd, command)
 	if err != nil {
 		return bench.Entrant{}, err
 	}
-	p.stops = append(p.stops, program.Close)
 	algorithm, fits := program.Algorithm()
 	if !fits {
 		return bench.Entrant{}, errors.New("computes only KL, and the time gate times fits")
@@ -89,8 +87,7 @@ type build func(algorithm string) bench.Entrant
 
 // openBuild checks that the binary can serve, so that a later failure is that of one algorithm.
 func (p *programs) openBuild(cmd *cobra.Command, binary string, serveFlags ...string) (build, error) {
-	quoted := "'" + strings.ReplaceAll(binary, "'", `'"'"'`) + "'"
-	serve := strings.Join(append([]string{quoted, "serve", "--timing"}, serveFlags...), " ")
+	serve := strings.Join(append([]string{quoted(binary), "serve", "--timing"}, serveFlags...), " ")
 	auto, err := p.startSide(cmd, serve)
 	running := map[string]bench.Entrant{"auto": auto}
 	return func(name string) bench.Entrant {

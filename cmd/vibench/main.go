@@ -27,6 +27,14 @@ const (
 // errFailed is returned by a command that has already said what failed.
 var errFailed = errors.New("failed")
 
+// failedUnless is the result of a command that has written its verdict, with that error.
+func failedUnless(passed bool, err error) error {
+	if err == nil && !passed {
+		return errFailed
+	}
+	return err
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once

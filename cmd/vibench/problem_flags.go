@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -59,7 +60,7 @@ func (p *problemFlags) setPrior(text string) error {
 		} else if last != "" {
 			p.options.Prior[last] += "," + part
 		} else {
-			return fmt.Errorf("want key=value, such as sd=2.5")
+			return errors.New("want key=value, such as sd=2.5")
 		}
 	}
 	return nil

@@ -30,6 +30,15 @@ func (p *programs) addModelFlag(cmd *cobra.Command) {
 	cmd.PostRunE = func(*cobra.Command, []string) error { return p.modelErr }
 }
 
+// start starts a program on trial, which stop will end.
+func (p *programs) start(cmd *cobra.Command, command string) (*external.Program, error) {
+	program, err := external.Start(cmd.Context(), command, programOptions(cmd)...)
+	if err == nil {
+		p.stops = append(p.stops, program.Close)
+	}
+	return program, err
+}
+
 // startEntrants starts the programs of --exec, and returns what they enter as a suite with
 // Entrants and KLMethods.
 func (p *programs) startEntrants(cmd *cobra.Command) (bench.Suite, error) {
@@ -39,11 +48,10 @@ func (p *programs) startEntrants(cmd *cobra.Command) (bench.Suite, error) {
 		taken = append(taken, method.Name)
 	}
 	for _, command := range p.execCommands {
-		program, err := external.Start(cmd.Context(), command, programOptions(cmd)...)
+		program, err := p.start(cmd, command)
 		if err != nil {
 			return entered, fmt.Errorf("--exec %w", err)
 		}
-		p.stops = append(p.stops, program.Close)
 		algorithm, fits := program.Algorithm()
 		method, computesKL := program.KLMethod()
 		name := unusedName(algorithm.Name, taken)

@@ -30,8 +30,7 @@ type raceFlags struct {
 
 func (r *raceFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&r.algorithms, "algo", nil, "built-in algorithms by `names`, with any options as in advi:stl=1; or all")
-	complete(cmd, "algo", append(algorithmNames(), "all"))
+	algorithmsFlag(cmd, &r.algorithms)
 	r.addExecFlag(cmd)
 	flags.IntVar(&r.seeds, "seeds", 0, "runs of each algorithm on each problem (default 1; in the gate, 20 for a sampled one)")
 	flags.BoolVar(&r.detail, "detail", false, "show every table and every row")

@@ -20,6 +20,6 @@ func schemaCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().Var(&format{name: "json", choices: []string{"json"}}, "format", "output: json")
+	jsonOnlyFlag(cmd)
 	return cmd
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"math"
 
 	"github.com/spf13/cobra"
 
@@ -28,11 +27,10 @@ builds of vibench, or to see what your own program should reply.`,
   echo '{"op":"describe"}' | vibench serve`,
 		Args: arguments(),
 	}
-	name := cmd.Flags().String("algo", "auto", "the algorithm's `name`, with any options as in advi:stl=1")
-	complete(cmd, "algo", algorithmNames())
+	name := algorithmFlag(cmd)
 	timing := cmd.Flags().Bool("timing", false, "send no steps, and time each fit with care, as gate builds does")
 	slowed := cmd.Flags().Bool("slowed", false, "take 20% longer over each fit, to try a time gate on")
-	cmd.Flags().Var(&format{name: "json", choices: []string{"json"}}, "format", "output: json")
+	jsonOnlyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		entrants, err := bench.Lookup(*name)
 		if err != nil {
@@ -62,7 +60,7 @@ type served struct {
 
 // fit has no timeout: that is for whoever asked.
 func (e served) fit(ctx context.Context, p model.Problem, s algorithms.Settings, step func(external.State) error) (external.State, error) {
-	budget := bench.Budget{MaxIterations: s.MaxIterations, Tolerance: s.Tolerance, Timeout: math.MaxInt64 / 2}
+	budget := bench.Budget{MaxIterations: s.MaxIterations, Tolerance: s.Tolerance, Timeout: longestTimeout}
 	if s.Tolerance == 0 {
 		budget.Tolerance = bench.NoTolerance
 	}

@@ -72,7 +72,7 @@ which is saved with the command that replays it. "vibench list laws" states the 
 		case flags.Changed("cases") && f.options.Cases < 1:
 			return errors.New("--cases must be at least 1")
 		case f.options.Timeout <= 0:
-			return errors.New("--timeout must be positive, such as 30s")
+			return errNoTime
 		case f.mutants:
 			return f.hunt(cmd)
 		case f.replay != "":
@@ -172,13 +172,6 @@ func unclaimed(a *algorithms.Algorithm) []string {
 	}
 	return []string{a.Name + ` claims neither monotone nor stationary, so a wrong update may pass. If it is coordinate ascent, add ` +
 		`"claims": ["monotone", "stationary"] to its reply to describe, and "exact_elbo" if it reports an ELBO.`}
-}
-
-func failedUnless(passed bool, err error) error {
-	if err == nil && !passed {
-		return errFailed
-	}
-	return err
 }
 
 // candidates gives the subjects of --algo, --exec and --model, each under a name of its own.

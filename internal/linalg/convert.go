@@ -1,5 +1,8 @@
 // Package linalg factorises and solves dense systems held as vec.Matrix.
 // Arguments are left as they are unless a function says that it works in place.
+//
+// Cholesky and QR are built on the kernels of package vec because lapack64's take three to five
+// times as long on hundreds of columns or on tall data; the benchmarks race the two.
 package linalg
 
 import (

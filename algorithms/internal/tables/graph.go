@@ -114,17 +114,8 @@ func fromFactors(p *model.FactorGraph) *Graph {
 		constant special.Sum
 	)
 	for _, f := range p.Factors {
-		free = free[:0]
-		corner, stride := 0, 1
-		for _, v := range slices.Backward(f.Scope) {
-			if observed[v] > 0 {
-				corner += (observed[v] - 1) * stride
-			} else if p.Cardinalities[v] > 1 {
-				free = append(free, axis{v, p.Cardinalities[v], stride})
-			}
-			stride *= p.Cardinalities[v]
-		}
-		slices.SortFunc(free, func(a, b axis) int { return cmp.Compare(a.variable, b.variable) })
+		var corner int
+		free, corner = freeAxes(free[:0], f.Scope, p.Cardinalities, observed)
 		logs = gather(logs[len(logs):], f.Table[corner:], free)
 		vec.Log(logs, logs)
 		if len(free) <= 1 {
@@ -143,6 +134,22 @@ func fromFactors(p *model.FactorGraph) *Graph {
 	}
 	g.Constant = constant.Value()
 	return g
+}
+
+// freeAxes appends, by variable, the axes of a table that are left once the observed variables
+// are fixed, and gives the entry at which they start.
+func freeAxes(free []axis, scope, states, observed []int) (_ []axis, corner int) {
+	stride := 1
+	for _, v := range slices.Backward(scope) {
+		if observed[v] > 0 {
+			corner += (observed[v] - 1) * stride
+		} else if states[v] > 1 {
+			free = append(free, axis{v, states[v], stride})
+		}
+		stride *= states[v]
+	}
+	slices.SortFunc(free, func(a, b axis) int { return cmp.Compare(a.variable, b.variable) })
+	return free, corner
 }
 
 // gather appends the entries of a table along the given axes, the last fastest.

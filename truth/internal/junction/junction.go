@@ -61,24 +61,9 @@ func Solve(ctx context.Context, g Graph, maxMemory int64) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	order, price, err := chooseOrder(ctx, r.Graph)
+	t, s, width, err := plan(ctx, r.Graph, maxMemory)
 	if err != nil {
 		return nil, err
-	}
-	// No schedule does without the largest message and its belief, at 8 bytes a cell.
-	if least := price.log2Message + 4; least > 45 {
-		return nil, tooWide(price.width, least, maxMemory)
-	}
-	if price.cells > maxWork*1e3 {
-		return nil, tooSlow(price.width, price.cells)
-	}
-	t := newTree(r.Graph, order)
-	s := planSchedule(t, maxMemory)
-	if s.bytes > maxMemory {
-		return nil, tooWide(price.width, math.Log2(float64(s.bytes)), maxMemory)
-	}
-	if s.work > maxWork {
-		return nil, tooSlow(price.width, s.work)
 	}
 
 	arena, release := newArena(s.cells)
@@ -102,8 +87,34 @@ func Solve(ctx context.Context, g Graph, maxMemory int64) (*Result, error) {
 		LogZ:      logZ.Value(),
 		Magnitude: logZ.Magnitude + r.constant.Magnitude + float64(t.tables()),
 		Marginals: r.restore(p.marginals),
-		Width:     price.width,
+		Width:     width,
 	}, nil
+}
+
+// plan chooses the tree and the order of its passes, or refuses before any table is allocated.
+func plan(ctx context.Context, g Graph, maxMemory int64) (t *tree, s *schedule, width int, err error) {
+	// A graph past these is refused without the cost of building its tree.
+	const log2MostBytes, hopelessWork = 45, 1e3 * maxWork
+	order, price, err := chooseOrder(ctx, g)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	// No schedule does without the largest message and its belief, at 8 bytes a cell.
+	if least := price.log2Message + 4; least > log2MostBytes {
+		return nil, nil, 0, tooWide(price.width, least, maxMemory)
+	}
+	if price.cells > hopelessWork {
+		return nil, nil, 0, tooSlow(price.width, price.cells)
+	}
+	t = newTree(g, order)
+	s = planSchedule(t, maxMemory)
+	if s.bytes > maxMemory {
+		return nil, nil, 0, tooWide(price.width, math.Log2(float64(s.bytes)), maxMemory)
+	}
+	if s.work > maxWork {
+		return nil, nil, 0, tooSlow(price.width, s.work)
+	}
+	return t, s, price.width, nil
 }
 
 // checkRange makes sure that no sum or difference of log weights can overflow.

@@ -119,8 +119,16 @@ func (l *level) merge(systems grid, x mixture, logIn, logOut float64) {
 		vec.Mul(x.vectors.at(0, j), wIn, in.vectors.at(0, j))
 		vec.MulAdd(x.vectors.at(0, j), wOut, out.vectors.at(0, j))
 	}
+	l.mixFactors(systems, x)
+}
 
-	// The covariance is w₁·Σ₁ + w₀·Σ₀ + w₁·w₀·δδᵀ, where δ is the difference of the means.
+// mixFactors ends merge, which has left the children's shares in the level and the row divided in
+// systems. The covariance is w₁·Σ₁ + w₀·Σ₀ + w₁·w₀·δδᵀ, where δ is the difference of the means.
+func (l *level) mixFactors(systems grid, x mixture) {
+	own, n := systems.rows-1, systems.lanes
+	in, out := l.mixtures.slice(0, n), l.mixtures.slice(n, n)
+	wIn, wOut, scale := l.run(shareIn), l.run(shareOut), l.run(root)
+	r, mean := systems.at(0, 0), systems.at(0, own+1)
 	vec.Sqrt(wIn, wIn)
 	vec.Sqrt(wOut, wOut)
 	for i := range own {
@@ -128,7 +136,7 @@ func (l *level) merge(systems grid, x mixture, logIn, logOut float64) {
 		clear(last)
 		for k := i; k < own; k++ {
 			vec.Mul(x.factor.at(i, k), wIn, in.factor.at(i, k))
-			vec.MulAdd(last, x.factor.at(i, k), a(k))
+			vec.MulAdd(last, x.factor.at(i, k), systems.at(0, own-k))
 		}
 	}
 	vec.Mul(x.factor.at(own, own), wIn, r)
