@@ -33,7 +33,7 @@ func MVNormalFromFactor(mean []float64, f [][]float64) MVNormal {
 	}
 	lower := linalg.FromRows(f)
 	if !isCholesky(lower) {
-		lower = linalg.QR(lower.Transposed()).Transposed()
+		lower = linalg.LowerFactor(lower)
 	}
 	covariance := vec.NewMatrix(lower.Rows, lower.Rows)
 	vec.AddGramT(covariance, lower, nil)

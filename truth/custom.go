@@ -10,6 +10,7 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/rng"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth/cubature"
@@ -50,7 +51,7 @@ func (c customJudge) expected(ctx context.Context, q *part, options Options) (di
 		inner := density
 		density = func(points vec.Matrix, values []float64) error {
 			err := inner(points, values)
-			if u := points.At(0, 0); (u < lo || u > hi) && !dist.Number(values[0]).Finite() {
+			if u := points.At(0, 0); (u < lo || u > hi) && !special.Finite(values[0]) {
 				values[0] = 0
 			}
 			return err

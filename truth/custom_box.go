@@ -147,7 +147,7 @@ func findBox(f logJoint, modes []cubature.Mode) (b box, err error) {
 // overhangs reports whether q has mass, however little, past an edge of f's support.
 func overhangs(f logJoint, q *part) (bool, error) {
 	var height [1]float64
-	if err := f(vec.View(1, len(q.mean), slices.Clone(q.mean)), height[:]); err != nil || !dist.Number(height[0]).Finite() {
+	if err := f(vec.View(1, len(q.mean), slices.Clone(q.mean)), height[:]); err != nil || !special.Finite(height[0]) {
 		return false, err
 	}
 	b, err := findBox(f, []cubature.Mode{{Frame: cubature.Frame{Center: q.mean}, Height: height[0]}})

@@ -163,7 +163,7 @@ func (r *normalRule) add(mean, sd float64) {
 	if r.count++; len(r.nodes) > 2048 {
 		r.flush()
 	}
-	if !dist.Number(math.Abs(mean) + reach*sd).Finite() {
+	if !special.Finite(math.Abs(mean) + reach*sd) {
 		r.sum.add(math.Inf(-1))
 		return
 	}

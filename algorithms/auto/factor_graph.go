@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/vibench/vibench/algorithms/internal/family/discrete"
 	"github.com/vibench/vibench/algorithms/internal/tables"
 )
 
@@ -22,7 +23,7 @@ type tableSearch struct {
 // planFactorGraph relies on belief propagation where there are zeros, which noise cannot cross.
 func planFactorGraph(r *search) []proposal {
 	const tableEffort = 5_000_000 // rounds times table entries
-	product := r.q.(interface{ Product() *tables.Product }).Product()
+	product := r.q.(discrete.Tables).Product()
 	g := product.Graph
 	if len(g.Factors) == 0 {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/vibench/vibench/algorithms/internal/family/discrete"
 	"github.com/vibench/vibench/algorithms/internal/spins"
 	"github.com/vibench/vibench/internal/vec"
 )
@@ -25,7 +26,7 @@ type spinSearch struct {
 // planIsing needs no search if no spin's couplings add up to 1, since the ELBO is then concave.
 func planIsing(r *search) []proposal {
 	const spinEffort = 20_000_000 // rounds times couplings
-	s := &spinSearch{search: r, graph: r.q.(interface{ Spins() *spins.Graph }).Spins()}
+	s := &spinSearch{search: r, graph: r.q.(discrete.Spins).Spins()}
 	n := len(r.best)
 	s.heat = make([]float64, n)
 	var dependence float64

@@ -67,3 +67,6 @@ func Norm(x []float64) float64 {
 	}
 	return floats.Norm(x, 2)
 }
+
+// LowerFactor returns the lower triangular L for which L·Lᵀ = F·Fᵀ.
+func LowerFactor(f vec.Matrix) vec.Matrix { return QR(f.Transposed()).Transposed() }

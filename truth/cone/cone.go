@@ -123,7 +123,7 @@ func settle(a vec.Matrix, total []float64, active []int, weights []float64) ([]i
 			copy(system.Row(row), a.Row(i))
 		}
 		vec.Scale(system.Row(k), -1, total)
-		lower := linalg.QR(system.Transposed()).Transposed()
+		lower := linalg.LowerFactor(system)
 		best := lower.Row(k)[:k]
 		linalg.SolveLowerT(lower.Slice(0, k, 0, k), best)
 		step, blocking := 1.0, -1

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -179,7 +180,7 @@ func (l *lattice) refine(goal float64) error {
 	for !l.done && l.cost <= float64(l.left) {
 		before := l.left
 		result, beyond, err := l.sum(l.next)
-		if errors.Is(err, errBudget) || err == nil && !dist.Number(result.LogZ.Value).Finite() {
+		if errors.Is(err, errBudget) || err == nil && !special.Finite(result.LogZ.Value) {
 			break
 		} else if err != nil {
 			return err

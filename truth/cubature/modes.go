@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/linalg"
+	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 )
 
@@ -95,7 +95,7 @@ func Climb(ctx context.Context, f LogDensity, derivatives Derivatives, start Fra
 	d := len(start.Center)
 	mode := Mode{Frame: Frame{slices.Clone(start.Center), start.Factor.Clone()}}
 	var err error
-	if mode.Height, err = at(f, mode.Center); err != nil || !dist.Number(mode.Height).Finite() {
+	if mode.Height, err = at(f, mode.Center); err != nil || !special.Finite(mode.Height) {
 		return mode, err
 	}
 	gradient, step, curvature := make([]float64, d), make([]float64, d), vec.NewMatrix(d, d)
@@ -113,7 +113,7 @@ func Climb(ctx context.Context, f LogDensity, derivatives Derivatives, start Fra
 		vec.Gemm(factor, 1, mode.Factor, root, 0)
 		vec.GemvT(scaled, root, gradient)
 		vec.Gemv(step, factor, scaled)
-		mode.Factor = linalg.QR(factor.Transposed()).Transposed()
+		mode.Factor = linalg.LowerFactor(factor)
 		gain, err := mode.advance(f, step)
 		if err != nil || gain < 1e-6 && white {
 			return mode, err
@@ -129,7 +129,7 @@ func Climb(ctx context.Context, f LogDensity, derivatives Derivatives, start Fra
 // and whether H was near the identity already.
 func inverseRoot(h vec.Matrix) (root vec.Matrix, white, ok bool) {
 	var eigen mat.EigenSym
-	if !dist.Number(vec.Sum(h.Data)).Finite() || !eigen.Factorize(mat.NewSymDense(h.Rows, h.Data), true) {
+	if !special.Finite(vec.Sum(h.Data)) || !eigen.Factorize(mat.NewSymDense(h.Rows, h.Data), true) {
 		return root, false, false
 	}
 	root, white = vec.NewMatrix(h.Rows, h.Rows), true
@@ -228,7 +228,7 @@ func Search(ctx context.Context, f LogDensity, derivatives Derivatives, starts, 
 		return nil, err
 	}
 	for i, height := range heights {
-		if dist.Number(height).Finite() {
+		if special.Finite(height) {
 			ranking = append(ranking, i)
 		}
 	}
@@ -259,7 +259,7 @@ func Search(ctx context.Context, f LogDensity, derivatives Derivatives, starts, 
 func merged(modes []Mode, m Mode) []Mode {
 	same := slices.IndexFunc(modes, func(k Mode) bool { return max(k.Distance(m.Center), m.Distance(k.Center)) < 0.5 })
 	switch {
-	case !dist.Number(m.logMass()).Finite():
+	case !special.Finite(m.logMass()):
 	case same < 0:
 		modes = append(modes, m)
 	case m.Height > modes[same].Height:

@@ -102,7 +102,7 @@ func (r *run) leap() bool {
 	vec.Gemm(target, 1, factor, correction, 0)
 	direction := slices.Clone(r.solver.Grad)
 	newton.Spread(target)(direction[:d])
-	vec.Sub(direction[d:], linalg.QR(target.Transposed()).Transposed().Data, factor.Data)
+	vec.Sub(direction[d:], linalg.LowerFactor(target).Data, factor.Data)
 	moved := r.solver.Search(direction)
 	if r.leaps--; r.solver.Value-before < 0.1 {
 		r.leaps = 0
