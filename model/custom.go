@@ -54,5 +54,5 @@ func (c *Custom) Validate() error {
 			return err
 		}
 	}
-	return check.Between("dimension", c.Dimension, 1, MaxVariables)
+	return check.Between("dimension", c.Dimension, 1, MaxDimension)
 }

@@ -21,7 +21,7 @@ func (f *Funnel) Variables() []Variable { return indexed("z", f.Dimension, Real,
 
 // Validate checks the dimension and the scale.
 func (f *Funnel) Validate() error {
-	return check.First(check.Between("dimension", f.Dimension, 1, MaxVariables), check.Positive("scale", f.Scale))
+	return check.First(check.Between("dimension", f.Dimension, 1, MaxDimension), check.Positive("scale", f.Scale))
 }
 
 // Density is normalised, so log Z = 0.

@@ -90,7 +90,7 @@ func parseDraws(data []byte, variables []model.Variable) (d dist.Distribution, b
 			s.rows = append(s.rows, row)
 		}
 	}
-	logQ := s.called("log_q")
+	logQ := cmp.Or(s.called("log_q"), s.called("log q"), s.called("logq"))
 	s.free = slices.DeleteFunc(s.free, func(c *table.Column) bool { return c == logQ || bookkeeping.MatchString(c.Name) })
 	if len(s.free) == 0 || len(s.rows) == 0 {
 		return nil, false, errors.New("has no draws")
