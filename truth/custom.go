@@ -13,7 +13,7 @@ import (
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 // interval is the support of one variable x, as the image of the whole line of u.

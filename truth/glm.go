@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/cone"
+	"github.com/vibench/vibench/truth/internal/cone"
 )
 
 // glmJudge picks a method: one quadrature over σ where β is normal given σ (glm_normal.go), a sum

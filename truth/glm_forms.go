@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 // link is the shape f(t) of a log likelihood in a standard variable t, at most 0.

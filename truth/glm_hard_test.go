@@ -58,7 +58,7 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 		xx, rest := vec.Dot(c.x, c.x), 0.0
 		fit := vec.Dot(c.x, c.y) / xx
 		for i, x := range c.x {
-			rest += math.Pow(c.y[i]-x*fit, 2)
+			rest += (c.y[i] - x*fit) * (c.y[i] - x*fit)
 		}
 		const step = 0.08
 		var z, first, second float64

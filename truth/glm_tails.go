@@ -12,7 +12,7 @@ import (
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/vec"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/cone"
+	"github.com/vibench/vibench/truth/internal/cone"
 )
 
 // maxSubsetColumns bounds the columns whose subsets are searched for heavy tails.

@@ -10,7 +10,7 @@ import (
 	"github.com/vibench/vibench/internal/progress"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 // newShrinkage starts with a rough ladder. rest is the sum of the squares that no β explains.
@@ -46,38 +46,52 @@ func (g *glmJudge) sigmaRange(s *shrinkage, rest float64) (lo, hi float64) {
 	return logRange(scales, g.n)
 }
 
-// overVariances solves a normal likelihood under a Student-t prior, by quadrature over σ and over
-// the variance of each coefficient.
-func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Posterior, error) {
-	task := progress.Start(ctx, "prior variances", -1)
-	defer task.Done()
-	s, rest := g.newShrinkage(indices)
-	lo, hi := g.sigmaRange(s, rest)
-	heaviest, top, known := math.Inf(-1), hi, map[float64]partial{}
-	at := func(u float64) partial {
-		p, seen := known[u]
-		if seen || u < lo-shrinkageReach || u > hi+shrinkageReach || ctx.Err() != nil {
-			if !seen {
-				p.logMass = math.Inf(-1)
-			}
-			return p
-		}
-		prior, _, _ := g.Likelihood.Sigma.AtLog(u)
-		// A large σ counts for more in the moments.
-		s.heaviest = heaviest - 2*max(0, u-top)
-		p = s.given(math.Exp(u), prior+u-float64(g.n)*(u+special.Log2Pi/2)-timesExp(rest, -2*u)/2)
-		if s.heaviest > heaviest {
-			heaviest, top = s.heaviest, u
-		}
-		task.Add(1)
-		known[u] = p
+// sigmaProfile is the posterior given u = log σ, which it remembers at each u.
+type sigmaProfile struct {
+	*shrinkage
+	ctx  context.Context //nolint:containedctx // It lives for one call of overVariances.
+	task progress.Task
+	g    *glmJudge
+	// rest is the sum of the squares that no β explains, and lo and hi enclose the modes of u.
+	rest, lo, hi float64
+	// best is the largest log term at any σ so far, and top the u that had it.
+	best, top float64
+	known     map[float64]partial
+}
+
+func (g *glmJudge) newSigmaProfile(ctx context.Context, task progress.Task, indices []float64) *sigmaProfile {
+	s := &sigmaProfile{ctx: ctx, task: task, g: g, best: math.Inf(-1), known: map[float64]partial{}}
+	s.shrinkage, s.rest = g.newShrinkage(indices)
+	s.lo, s.hi = g.sigmaRange(s.shrinkage, s.rest)
+	s.top = s.hi
+	return s
+}
+
+func (s *sigmaProfile) at(u float64) partial {
+	if p, seen := s.known[u]; seen {
 		return p
 	}
-	// A rough pass finds the size of the sum and of the moments.
+	if u < s.lo-shrinkageReach || u > s.hi+shrinkageReach || s.ctx.Err() != nil {
+		return partial{logMass: math.Inf(-1)}
+	}
+	prior, _, _ := s.g.Likelihood.Sigma.AtLog(u)
+	// A large σ counts for more in the moments.
+	s.heaviest = s.best - 2*max(0, u-s.top)
+	p := s.given(math.Exp(u), prior+u-float64(s.g.n)*(u+special.Log2Pi/2)-timesExp(s.rest, -2*u)/2)
+	if s.heaviest > s.best {
+		s.best, s.top = s.heaviest, u
+	}
+	s.task.Add(1)
+	s.known[u] = p
+	return p
+}
+
+// standardise makes a rough pass, which finds the size of the sum and of the moments.
+func (s *sigmaProfile) standardise() {
 	rough := partial{logMass: math.Inf(-1)}
-	for u := hi; u >= lo; u -= 0.5 {
-		if p := at(u); p.logMass > math.Inf(-1) {
-			rough.merge(&p, 0, g.d)
+	for u := s.hi; u >= s.lo; u -= 0.5 {
+		if p := s.at(u); p.logMass > math.Inf(-1) {
+			rough.merge(&p, 0, s.d)
 		}
 	}
 	for j, order := range s.orders {
@@ -85,21 +99,35 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 			s.origin[j], s.unit[j] = rough.mean[j], sd
 		}
 	}
-	// If one σ shows that the whole would take too long, the error gives way.
+}
+
+// afford takes the finest ladder that can be paid for at that many values of σ, going by the
+// work at the heaviest. It returns the factor by which the error had to give way.
+func (s *sigmaProfile) afford(sigmas float64) (loose float64) {
+	for loose = 1; ; loose *= 5 {
+		fine := newLadder(s.df, loose*ladderError)
+		s.best += float64(s.d-1) * math.Log(fine.step/s.step)
+		s.ladder, s.depth, s.work = fine, shrinkageDepth-math.Log(loose), 0
+		clear(s.known)
+		if s.at(s.top); sigmas*s.work < shrinkageWork/3 || loose > 1e4 {
+			return loose
+		}
+	}
+}
+
+// overVariances solves a normal likelihood under a Student-t prior, by quadrature over σ and over
+// the variance of each coefficient.
+func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Posterior, error) {
+	task := progress.Start(ctx, "prior variances", -1)
+	defer task.Done()
+	s := g.newSigmaProfile(ctx, task, indices)
+	s.standardise()
 	sigmaOrder := orderOfTail(indices[g.d])
-	sigmas, loose := 25+min(1000, 400/(indices[g.d]-float64(sigmaOrder))), 1.0
+	sigmas := 25 + min(1000, 400/(indices[g.d]-float64(sigmaOrder)))
 	if g.interpolates() {
 		sigmas += 100
 	}
-	for ; ; loose *= 5 {
-		fine := newLadder(g.Prior.DF, loose*ladderError)
-		heaviest += float64(g.d-1) * math.Log(fine.step/s.step)
-		s.ladder, s.depth, s.work = fine, shrinkageDepth-math.Log(loose), 0
-		clear(known)
-		if at(top); sigmas*s.work < shrinkageWork/3 || loose > 1e4 {
-			break
-		}
-	}
+	loose := s.afford(sigmas)
 
 	// Given a large σ, the k-th moment of a coefficient grows as σ^(k − ν).
 	growth, slack := 0.0, math.Inf(1)
@@ -109,15 +137,15 @@ func (g *glmJudge) overVariances(ctx context.Context, indices []float64) (*Poste
 		}
 	}
 	solved, err := scaleMixture{
-		logJoint: func(u float64) float64 { return at(u).logMass },
+		logJoint: func(u float64) float64 { return s.at(u).logMass },
 		conditional: func(u float64, mean, variance []float64) {
-			p := at(u)
+			p := s.at(u)
 			for j := range mean {
 				scale := g.Prior.Scale.At(j)
 				mean[j], variance[j] = scale*p.mean[j], scale*p.covariance[j][j]*scale
 			}
 		},
-		others: g.d, lo: lo, hi: hi, order: sigmaOrder, growth: growth, tolerance: loose * shrinkageError, funnel: g.interpolates(),
+		others: g.d, lo: s.lo, hi: s.hi, order: sigmaOrder, growth: growth, tolerance: loose * shrinkageError, funnel: g.interpolates(),
 	}.solve(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/model"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 // ParetoK is the diagnostic k̂ of Pareto smoothed importance sampling, from log p* − log q at

@@ -8,7 +8,7 @@ import (
 	"github.com/vibench/vibench/dist"
 	"github.com/vibench/vibench/internal/rng"
 	"github.com/vibench/vibench/internal/vec"
-	"github.com/vibench/vibench/truth/cubature"
+	"github.com/vibench/vibench/truth/internal/cubature"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Tolerance, in nats, is well above what a stopping rule or another processor's rounding
+	// Tolerance is in nats, and well above what a stopping rule or another processor's rounding
 	// moves a result by; relativeTolerance is the same for the rounding of a huge ELBO.
 	Tolerance         = 1e-6
 	relativeTolerance = 1e-12

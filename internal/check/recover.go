@@ -2,7 +2,7 @@ package check
 
 import "fmt"
 
-// RecoverAs, when deferred, turns a panic in code on trial into an error.
+// RecoverAs turns a panic in code on trial into an error. It must be deferred.
 func RecoverAs(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v", cause)

@@ -169,7 +169,7 @@ func (l *layout) takeHeader(s shape, above record) error {
 	switch {
 	case above.broken != nil && len(above.cells) > 0 && !s.aligned:
 		return above.broken
-	case above.broken != nil:
+	case above.broken != nil: // a title need not be valid CSV
 	case fits:
 		l.header, l.shifted = header, len(header.cells) < s.width
 		l.width = max(l.width, header.filled())
@@ -178,5 +178,5 @@ func (l *layout) takeHeader(s shape, above record) error {
 	case !s.aligned && above.filled() > 1:
 		return fmt.Errorf("line %d: the header has %d names but the rows have %d cells", above.line, above.filled(), s.width)
 	}
-	return nil
+	return nil //nolint:nilerr // A broken title is passed over.
 }

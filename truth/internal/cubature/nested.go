@@ -44,7 +44,7 @@ func refineNested(g *integrand, frame Frame, logZ, goal float64) (Result, error)
 	d, width := g.dimension, 2+2*len(g.Statistics)
 	n := &nested{integrand: g, rule: lobatto(), frame: frame, z: make([]float64, d), u: make([]float64, d)}
 	for range d {
-		n.levels = append(n.levels, level{line: line{width: width}, inner: vec.NewMatrix(order, width)})
+		n.levels = append(n.levels, level{line: line{width: width}, inner: vec.NewMatrix(panelNodes, width)})
 	}
 	for s, statistic := range g.Statistics {
 		l := &n.levels[statistic.Axis]
@@ -167,11 +167,11 @@ func (n *nested) breaks(axis int, scale float64) []float64 {
 
 // spread places the nodes of the pending panels.
 func (n *nested) spread(l *level, scale float64) {
-	count := order * len(l.pending)
+	count := panelNodes * len(l.pending)
 	l.z, l.jacobian, l.values = slices.Grow(l.z[:0], count)[:count], slices.Grow(l.jacobian[:0], count)[:count], slices.Grow(l.values[:0], count)[:count]
 	for i, p := range l.pending {
 		for k, x := range n.rule.nodes {
-			l.z[i*order+k] = p.lo + (p.hi-p.lo)*x
+			l.z[i*panelNodes+k] = p.lo + (p.hi-p.lo)*x
 		}
 	}
 	vec.Exp(l.z, l.z)
@@ -195,8 +195,8 @@ func (n *nested) fillInnermost(l *level, base float64) error {
 		return err
 	}
 	for i, p := range l.pending {
-		copy(p.logs[:], l.values[i*order:])
-		n.sum(l, p, l.z[i*order:], l.jacobian[i*order:], false)
+		copy(p.logs[:], l.values[i*panelNodes:])
+		n.sum(l, p, l.z[i*panelNodes:], l.jacobian[i*panelNodes:], false)
 	}
 	return nil
 }
@@ -208,8 +208,8 @@ func (n *nested) fill(axis int, base, logWeight float64) error {
 		return n.fillInnermost(l, base)
 	}
 	for i, p := range l.pending {
-		us, jacobian := l.z[i*order:], l.jacobian[i*order:]
-		for k := range order {
+		us, jacobian := l.z[i*panelNodes:], l.jacobian[i*panelNodes:]
+		for k := range panelNodes {
 			n.z[axis], us[k] = us[k], base+slope*us[k]
 			weight := 1.0
 			for _, s := range l.statistics {
@@ -230,13 +230,13 @@ func (n *nested) fill(axis int, base, logWeight float64) error {
 
 // sum applies the rule to a panel whose logs are filled, and whose coordinate takes the values us.
 func (n *nested) sum(l *level, p *panel, us, jacobian []float64, outer bool) {
-	var values [order]float64
+	var values [panelNodes]float64
 	if p.peak = vec.Max(p.logs[:]); !math.IsInf(p.peak, -1) {
 		vec.ExpSum(values[:], p.logs[:], -p.peak)
 	}
 	mass, sized := 0.0, 0.0
 	for k, value := range values {
-		if value < 1e-200 { // Subnormal numbers are slow.
+		if value < faintest {
 			values[k] = 0
 			continue
 		}
@@ -256,5 +256,5 @@ func (n *nested) sum(l *level, p *panel, us, jacobian []float64, outer bool) {
 	}
 	p.sums[0], p.sums[1] = mass, sized
 	// The Jacobian is about the distance from the centre, and coordinates are rounded in proportion.
-	p.weigh(n.rule, &values, 1e-14*min(jacobian[0], jacobian[order-1]))
+	p.weigh(n.rule, &values, 1e-14*min(jacobian[0], jacobian[panelNodes-1]))
 }

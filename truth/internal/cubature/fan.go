@@ -253,7 +253,7 @@ func (f *fan) flush(w *wedge) error {
 		inverse[j] = 1 / unit
 	}
 	for i, weight := range f.values {
-		if weight < 1e-200 { // Subnormal numbers are slow.
+		if weight < faintest {
 			continue
 		}
 		sized := weight

@@ -23,6 +23,8 @@ const (
 	Horizon = 1e11
 	// maxNested is the largest dimension that nested rules can afford.
 	maxNested = 3
+	// faintest is the least weight that is summed. Products of smaller ones may be subnormal, and slow.
+	faintest = 1e-200
 )
 
 // LogDensity fills values with log p* at the points, one a row.

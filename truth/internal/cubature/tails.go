@@ -9,8 +9,8 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// ErrImproper says that a density does not fall fast enough to have an integral.
-var ErrImproper = errors.New("the posterior is improper: the density does not fall fast enough to have a finite integral")
+// errImproper says that a density does not fall fast enough to have an integral.
+var errImproper = errors.New("the posterior is improper: the density does not fall fast enough to have a finite integral")
 
 // ray is a direction in which to look, and the dimension of the region far out along it.
 type ray struct {
@@ -47,7 +47,7 @@ func Tails(ctx context.Context, target Target) error {
 		if math.IsInf(values[0], -1) {
 			continue
 		} else if fall <= slack {
-			return ErrImproper
+			return errImproper
 		}
 		for s := range target.Statistics {
 			inner, _, _ := g.powers(s, points.At(0, s))

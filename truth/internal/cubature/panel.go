@@ -7,30 +7,30 @@ import (
 	"github.com/vibench/vibench/internal/vec"
 )
 
-// order is the number of nodes in a panel. The rule is Gauss–Lobatto: with a node at each end
+// panelNodes is the number of nodes in a panel. The rule is Gauss–Lobatto: with a node at each end
 // of a panel, an edge cannot hide between two panels.
-const order = 13
+const panelNodes = 13
 
 // lobattoRule is on [0, 1]. modes gives the last four Legendre coefficients.
 type lobattoRule struct {
-	nodes, weights [order]float64
-	modes          [order][4]float64
+	nodes, weights [panelNodes]float64
+	modes          [panelNodes][4]float64
 }
 
 var lobatto = sync.OnceValue(func() *lobattoRule {
-	const n = order - 1
+	const n = panelNodes - 1
 	r := new(lobattoRule)
-	for i := range order {
-		var p [order]float64 // the Legendre polynomials at x
+	for i := range panelNodes {
+		var p [panelNodes]float64 // the Legendre polynomials at x
 		x := -math.Cos(math.Pi * float64(i) / n)
 		for range 20 {
 			p[0], p[1] = 1, x
 			for k := 1.0; k < n; k++ {
 				p[int(k)+1] = ((2*k+1)*x*p[int(k)] - k*p[int(k)-1]) / (k + 1)
 			}
-			x -= (x*p[n] - p[n-1]) / (order * p[n])
+			x -= (x*p[n] - p[n-1]) / (panelNodes * p[n])
 		}
-		r.nodes[i], r.weights[i] = (x+1)/2, 1/(n*order*p[n]*p[n])
+		r.nodes[i], r.weights[i] = (x+1)/2, 1/(n*panelNodes*p[n]*p[n])
 		for k, degree := range [4]int{n - 3, n - 2, n - 1, n} {
 			r.modes[i][k] = r.weights[i] * p[degree] * math.Sqrt(float64(2*degree+1))
 		}
@@ -42,7 +42,7 @@ var lobatto = sync.OnceValue(func() *lobattoRule {
 type panel struct {
 	lo, hi float64
 	// logs has the log density at the nodes, and peak the largest.
-	logs      [order]float64
+	logs      [panelNodes]float64
 	peak, err float64
 	// ends has the size-weighted integrand at lo and at hi.
 	ends [2]float64
@@ -55,7 +55,7 @@ type panel struct {
 // weigh takes the size-weighted integrand at the nodes. The error is the size of its last
 // Legendre coefficients, discounted where they fall fast: the rule is exact to twice their degree.
 // No bisection removes noise, the relative rounding error of the values.
-func (p *panel) weigh(rule *lobattoRule, values *[order]float64, noise float64) {
+func (p *panel) weigh(rule *lobattoRule, values *[panelNodes]float64, noise float64) {
 	var c [4]float64
 	for k, value := range values {
 		m := &rule.modes[k]
@@ -63,7 +63,7 @@ func (p *panel) weigh(rule *lobattoRule, values *[order]float64, noise float64) 
 	}
 	tail := math.Abs(c[2]) + math.Abs(c[3])
 	decay := 2 * tail / (math.Abs(c[0]) + math.Abs(c[1]))
-	p.err, p.ends = 0, [2]float64{values[0], values[order-1]}
+	p.err, p.ends = 0, [2]float64{values[0], values[panelNodes-1]}
 	if tail *= p.hi - p.lo; tail > noise*(p.sums[0]+p.sums[1]) {
 		p.err = tail * min(1, max(0.02, decay*decay*decay)) / 4
 	}
@@ -77,7 +77,7 @@ func (p *panel) matters(amount, logTolerance float64) bool {
 // there, or falls no faster than a low power, which a likelihood farther out can outweigh.
 func (p *panel) continues(end int, logTolerance float64) bool {
 	const decayLength, lowPower, farOut = 10, 8, 9
-	outer, inner := end*(order-1), 2+end*(order-5)
+	outer, inner := end*(panelNodes-1), 2+end*(panelNodes-5)
 	power := (p.logs[inner] - p.logs[outer]) / ((p.hi - p.lo) * lobatto().nodes[2])
 	return p.matters(decayLength*p.ends[end], logTolerance) || power < lowPower && max(-p.lo, p.hi) < farOut
 }
@@ -142,7 +142,7 @@ func (l *line) refine(logTolerance, limit float64) {
 func (l *line) hidesPeak(i int, logTolerance float64) bool {
 	const steep, narrowest = 5, 1e-3
 	p := l.panels[i]
-	for k := 0; k < order && p.hi-p.lo > narrowest; k++ {
+	for k := 0; k < panelNodes && p.hi-p.lo > narrowest; k++ {
 		here := p.logs[k]
 		if here > l.logAt(i, k-1) && here >= l.logAt(i, k+1) {
 			drop := here - max(l.logAt(i, k-2), l.logAt(i, k+2))
@@ -157,9 +157,9 @@ func (l *line) hidesPeak(i int, logTolerance float64) bool {
 // logAt is the log density at node k of panel i, where k may spill into a neighbour.
 func (l *line) logAt(i, k int) float64 {
 	if k < 0 {
-		i, k = i-1, k+order-1
-	} else if k >= order {
-		i, k = i+1, k-order+1
+		i, k = i-1, k+panelNodes-1
+	} else if k >= panelNodes {
+		i, k = i+1, k-panelNodes+1
 	}
 	if i < 0 || i >= len(l.panels) {
 		return math.Inf(-1)

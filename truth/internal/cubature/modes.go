@@ -95,7 +95,7 @@ func Climb(ctx context.Context, f LogDensity, derivatives Derivatives, start Fra
 	d := len(start.Center)
 	mode := Mode{Frame: Frame{slices.Clone(start.Center), start.Factor.Clone()}}
 	var err error
-	if mode.Height, err = at(f, mode.Center); err != nil || !special.Finite(mode.Height) {
+	if mode.Height, err = valueAt(f, mode.Center); err != nil || !special.Finite(mode.Height) {
 		return mode, err
 	}
 	gradient, step, curvature := make([]float64, d), make([]float64, d), vec.NewMatrix(d, d)
@@ -154,7 +154,7 @@ func (m *Mode) advance(f LogDensity, step []float64) (gain float64, err error) {
 		copy(trial, from)
 		vec.Axpy(trial, length, step)
 		var value float64
-		if value, err = at(f, trial); err != nil || !(value > m.Height) {
+		if value, err = valueAt(f, trial); err != nil || !(value > m.Height) {
 			return false
 		}
 		copy(m.Center, trial)
@@ -173,7 +173,7 @@ func (m *Mode) advance(f LogDensity, step []float64) (gain float64, err error) {
 	return m.Height - height, err
 }
 
-func at(f LogDensity, u []float64) (float64, error) {
+func valueAt(f LogDensity, u []float64) (float64, error) {
 	var value [1]float64
 	err := f(vec.View(1, len(u), u), value[:])
 	return value[0], err

@@ -78,7 +78,7 @@ func (l *lattice) share(k int) func(points vec.Matrix, weights []float64) {
 		return nil
 	}
 	const df, modesAnEvaluation = 10, 4
-	d, most := l.dimension, run*batchTiles
+	d, most := l.dimension, tilePoints*batchTiles
 	columnRoom, zRoom, bumpRoom := make([]float64, d*most), make([]float64, d*most), make([]float64, len(l.modes)*most)
 	return func(points vec.Matrix, weights []float64) {
 		n := points.Rows

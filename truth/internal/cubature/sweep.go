@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// run is the number of neighbouring points along the last axis that make a tile.
-	run = 6
+	// tilePoints is the number of neighbouring points along the last axis that make a tile.
+	tilePoints = 6
 	// batchTiles is the number of tiles in one call of the density.
 	batchTiles = 256
 	// farthest bounds |z|, so that its square stays in range.
@@ -104,7 +104,9 @@ func (s *sweep) node(index int32) node {
 }
 
 // along is the index, on the last axis, of a tile's k-th point.
-func (s *sweep) along(t *tile, k int) int32 { return run*t[s.dimension-1] + int32(k) - run/2 }
+func (s *sweep) along(t *tile, k int) int32 {
+	return tilePoints*t[s.dimension-1] + int32(k) - tilePoints/2
+}
 
 // visit queues the neighbour of t along an axis, unless it has been queued before.
 func (s *sweep) visit(t tile, axis int, by int32) {
@@ -131,7 +133,7 @@ func (s *sweep) flood() error {
 	// On a line, the flood cannot go around another mode to the part that lies behind it.
 	for i := 0; d == 1 && s.share != nil && i < len(s.Modes); i++ {
 		behind := min(farthest, 4*s.frame.Distance(s.Modes[i].Center))
-		for k := int32(1); s.node(run*(k-1)).z < behind; k++ {
+		for k := int32(1); s.node(tilePoints*(k-1)).z < behind; k++ {
 			s.visit(tile{}, 0, k)
 			s.visit(tile{}, 0, -k)
 		}
@@ -140,12 +142,12 @@ func (s *sweep) flood() error {
 		front, s.queue = s.queue, front[:0]
 		for lo := 0; lo < len(front); lo += batchTiles {
 			tiles := front[lo:min(len(front), lo+batchTiles)]
-			n := run * len(tiles)
+			n := tilePoints * len(tiles)
 			if n > len(values) {
 				points, values = make([]float64, 2*n*d), make([]float64, 2*n)
 			}
 			for i := range tiles {
-				s.locate(&tiles[i], points[i*run*d:])
+				s.locate(&tiles[i], points[i*tilePoints*d:])
 			}
 			if err := s.evaluate(vec.View(n, d, points), values[:n]); err != nil {
 				return err
@@ -155,7 +157,7 @@ func (s *sweep) flood() error {
 				s.share(vec.View(n, d, points), values[:n])
 			}
 			for i := range tiles {
-				s.add(&tiles[i], points[i*run*d:], values[i*run:])
+				s.add(&tiles[i], points[i*tilePoints*d:], values[i*tilePoints:])
 			}
 		}
 	}
@@ -170,7 +172,7 @@ func (s *sweep) locate(t *tile, points []float64) {
 		z[i] = s.node(t[i]).z
 	}
 	s.frame.place(base[:d], z[:d])
-	for k := range run {
+	for k := range tilePoints {
 		last := s.node(s.along(t, k)).z
 		for i := range d {
 			points[k*d+i] = base[i] + s.frame.Factor.At(i, d-1)*last
@@ -178,7 +180,7 @@ func (s *sweep) locate(t *tile, points []float64) {
 	}
 }
 
-// add sums a tile, and queues its neighbours if it matters.
+// add sums a tile, and spreads from it.
 func (s *sweep) add(t *tile, points, weights []float64) {
 	d, last := s.dimension, s.dimension-1
 	var z [MaxDimension]float64
@@ -188,7 +190,7 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		z[i], jacobian, radius = n.z, jacobian*n.jacobian, max(radius, math.Abs(n.z))
 	}
 	var mass, first, second float64 // of the last z
-	for k := range run {
+	for k := range tilePoints {
 		if weights[k] == 0 {
 			continue
 		}
@@ -207,15 +209,21 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 	if s.slabs != nil {
 		s.addSlabs(t, weights, mass)
 	}
+	s.spread(t, weights, &sizes, radius)
+}
 
+// spread queues a tile's neighbours if it matters, and otherwise counts it to the fringe. radius
+// is its largest |z| on the axes before the last.
+func (s *sweep) spread(t *tile, weights []float64, sizes *[tilePoints]float64, radius float64) {
+	last := s.dimension - 1
 	largest, total := 0.0, 0.0
-	for k := range run {
+	for k := range tilePoints {
 		if weights[k] > 0 {
 			weights[k] *= sizes[k]
 			largest, total = max(largest, weights[k]), total+weights[k]
 		}
 	}
-	radius = max(radius, math.Abs(s.node(s.along(t, run/2)).z))
+	radius = max(radius, math.Abs(s.node(s.along(t, tilePoints/2)).z))
 	floor := s.floor * max(1, s.mass)
 	if radius < s.span {
 		floor = 0
@@ -229,7 +237,7 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 		s.visit(*t, i, -1)
 		s.visit(*t, i, 1)
 	}
-	for _, end := range [2]struct{ k, by int }{{0, -1}, {run - 1, 1}} {
+	for _, end := range [2]struct{ k, by int }{{0, -1}, {tilePoints - 1, 1}} {
 		if weights[end.k] > floor {
 			s.visit(*t, last, int32(end.by))
 		} else {
@@ -240,7 +248,7 @@ func (s *sweep) add(t *tile, points, weights []float64) {
 
 // addStatistics sums their powers over a tile, and returns one plus their size at each point.
 // In a triangular frame only the last coordinate varies within a tile.
-func (s *sweep) addStatistics(points, weights []float64, mass float64) (sizes [run]float64) {
+func (s *sweep) addStatistics(points, weights []float64, mass float64) (sizes [tilePoints]float64) {
 	d, common := s.dimension, 1.0
 	for i := range s.statistics {
 		axis := s.statistics[i].Axis
@@ -251,7 +259,7 @@ func (s *sweep) addStatistics(points, weights []float64, mass float64) (sizes [r
 			common += size
 			continue
 		}
-		for k := range run {
+		for k := range tilePoints {
 			if w := weights[k]; w > 0 {
 				first, second, size := s.integrand.powers(i, points[k*d+axis])
 				s.powers[2*i] += w * first
@@ -283,7 +291,7 @@ func (s *sweep) addSlabs(t *tile, weights []float64, mass float64) {
 		s.slabs[t[0]] += mass
 		return
 	}
-	for k := range run {
+	for k := range tilePoints {
 		s.slabs[s.along(t, k)] = weights[k]
 	}
 }
