@@ -2,6 +2,8 @@ package smooth
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/vibench/vibench/internal/parallel"
 	"github.com/vibench/vibench/internal/vec"
@@ -23,6 +25,8 @@ type Likelihood struct {
 	likelihood model.Likelihood
 	y          []float64
 	responses  *model.Responses
+	// copies repeats the responses 0 and 1, for a function's Copies.
+	copies [2]func() *model.Responses
 	// scratch has five rows a worker.
 	scratch []vec.Matrix
 }
@@ -32,6 +36,9 @@ func NewLikelihood(l model.Likelihood, y []float64) *Likelihood {
 	s := &Likelihood{likelihood: l, y: y, responses: l.Bind(y)}
 	for r := range s.Derivatives {
 		s.Derivatives[r] = make([]float64, len(y))
+	}
+	for response := range s.copies {
+		s.copies[response] = sync.OnceValue(func() *model.Responses { return l.Bind(slices.Repeat([]float64{float64(response)}, mostNodes)) })
 	}
 	s.scratch = make([]vec.Matrix, parallel.Chunks(len(y), taskRows))
 	return s
@@ -131,7 +138,9 @@ func (s *Likelihood) integrateBatch(d [5][]float64, first int, mean, variance []
 	for i, v := range variance {
 		switch {
 		case !(sd[i] < limit) || len(rule.Nodes) == 0:
-			j := observation(s.likelihood, s.responses, first+i, s.y[first+i]).Jet(mean[i], sd[i]).Scaled(1 / sd[i])
+			f := observation(s.likelihood, s.responses, first+i, s.y[first+i])
+			f.Copies = s.copies[int(s.y[first+i]-f.Centre)]()
+			j := f.Jet(mean[i], sd[i]).Scaled(1 / sd[i])
 			d[0][i], d[1][i], d[2][i], d[3][i], d[4][i] = j[0], j[1], j[2], j[3], j[4]
 		case v > 0:
 			d[3][i], d[4][i] = d[3][i]/sd[i], d[4][i]/v

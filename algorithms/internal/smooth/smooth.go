@@ -4,10 +4,13 @@ package smooth
 
 import (
 	"math"
+	"sort"
 	"sync"
 
 	"github.com/vibench/vibench/internal/quad"
 	"github.com/vibench/vibench/internal/special"
+	"github.com/vibench/vibench/internal/vec"
+	"github.com/vibench/vibench/model"
 )
 
 // Jet holds sʳ·E f⁽ʳ⁾(x) for r = 0, …, 4 and x ~ N(m, s²). These are all the first and second
@@ -63,6 +66,9 @@ type function struct {
 	Centre, Width float64
 	// Diagonal says that further singularities lie along the lines at 45° from Centre.
 	Diagonal bool
+	// Copies, if set, is mostNodes observations whose log likelihood at x is At(Centre + x), for
+	// the sake of vector kernels.
+	Copies *model.Responses
 }
 
 // reach is the number of standard deviations beyond which the normal has no mass to speak of.
@@ -135,23 +141,42 @@ func (f function) straddle(mean, sd float64) Jet {
 		rule = crowded[1][level]
 	}
 	bend, nodes := (f.Centre-mean)/sd, rule()
+	lo, hi := sort.SearchFloat64s(nodes.Nodes, -farReach-1-bend), sort.SearchFloat64s(nodes.Nodes, farReach+1-bend)
+	buffer := straddleBuffers.Get().(*[6 * mostNodes]float64)
+	defer straddleBuffers.Put(buffer)
+	rows := vec.View(6, hi-lo, buffer[:6*(hi-lo)])
+	offsets, z, weights, values, slopes := rows.Row(0), rows.Row(1), rows.Row(2), rows.Row(3), rows.Row(4)
+	for i, offset := range nodes.Nodes[lo:hi] {
+		offsets[i], z[i] = sd*offset, bend+offset
+		weights[i] = -(z[i]*z[i] + special.Log2Pi) / 2
+	}
+	vec.Exp(weights, weights)
+	f.around(offsets, values, slopes, rows.Row(5))
+	// f″ is a spike whose halves nearly cancel, so all derivatives come from f′.
 	var value, a1, a2, a3, a4 float64
-	for i, offset := range nodes.Nodes {
-		z := bend + offset
-		if math.Abs(z) > farReach+1 {
-			continue
-		}
-		// f″ is a spike whose halves nearly cancel, so all derivatives come from f′.
-		v, d1, _ := f.At(f.Centre + sd*offset)
-		if v == 0 && d1 == 0 {
-			continue
-		}
-		weight := nodes.Weights[i] * normalDensity(z)
-		d1 *= sd * weight
-		value, a1, a2, a3, a4 = value+weight*v, a1+d1, a2+d1*z, a3+d1*(z*z-1), a4+d1*z*(z*z-3)
+	for i, z := range z {
+		weight := weights[i] * nodes.Weights[lo+i]
+		d1 := slopes[i] * sd * weight
+		value, a1, a2, a3, a4 = value+weight*values[i], a1+d1, a2+d1*z, a3+d1*(z*z-1), a4+d1*z*(z*z-3)
 	}
 	return Jet{value, a1, a2, a3, a4}
 }
+
+// around evaluates f at offsets from its Centre.
+func (f function) around(offsets, value, d1, d2 []float64) {
+	if f.Copies != nil {
+		f.Copies.LogProbs(0, offsets, value, d1, d2)
+		return
+	}
+	for i, offset := range offsets {
+		value[i], d1[i], d2[i] = f.At(f.Centre + offset)
+	}
+}
+
+// mostNodes bounds the length of a crowded rule.
+const mostNodes = 1100
+
+var straddleBuffers = sync.Pool{New: func() any { return new([6 * mostNodes]float64) }}
 
 // crowded holds straddle's rules for ∫ d(z − z₀) at ε = 2^−level, each made when first needed:
 // the ordinary ones, and finer ones for a Diagonal function.

@@ -70,3 +70,11 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 	d := batch.Derivatives
 	check("poisson", Jet{d[0][0], d[1][0], d[2][0], d[3][0], d[4][0]}.Scaled(sd), func(eta float64) (float64, float64, float64) { return poisson.LogProb(4, eta) })
 }
+
+func TestLongestCrowdedRulesFitTheBuffer(t *testing.T) {
+	for _, rules := range crowded {
+		if n := len(rules[len(rules)-1]().Nodes); n > mostNodes {
+			t.Errorf("a rule has %d nodes, and there is room for %d", n, mostNodes)
+		}
+	}
+}
