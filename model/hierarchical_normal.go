@@ -66,18 +66,30 @@ func (d hierarchicalDensity) LogDensity(u, grad []float64) float64 {
 	tauPrior, dLogTau, _ := ScalePrior{Type: HalfCauchy, Scale: h.Prior.TauScale}.AtLog(logTau)
 	sum := d.constant + muPrior + tauPrior + logTau
 	dLogTau++
+	// scaled multiplies by τ⁻¹ in the centred form, and by τ in the other.
+	power := logTau
+	if h.Centered {
+		power = -logTau
+	}
+	factor := math.Exp(power)
+	scaled := func(x float64) float64 {
+		if math.Abs(power) < 700 {
+			return x * factor
+		}
+		return special.TimesExp(x, power)
+	}
 	for j, v := range u[2:] {
 		// z is the standardised effect (θ − μ)/τ, and r the standardised residual.
 		var z, r, slope float64
 		if h.Centered {
-			z, r = special.TimesExp(v-mu, -logTau), (h.Y[j]-v)/h.Sigma[j]
-			pull := special.TimesExp(z, -logTau)
+			z, r = scaled(v-mu), (h.Y[j]-v)/h.Sigma[j]
+			pull := scaled(z)
 			sum, dMu, dLogTau, slope = sum-logTau, dMu+pull, dLogTau+z*z-1, r/h.Sigma[j]-pull
 		} else {
-			effect := special.TimesExp(v, logTau)
+			effect := scaled(v)
 			z, r = v, (h.Y[j]-mu-effect)/h.Sigma[j]
 			pull := r / h.Sigma[j]
-			dMu, dLogTau, slope = dMu+pull, dLogTau+pull*effect, special.TimesExp(pull, logTau)-z
+			dMu, dLogTau, slope = dMu+pull, dLogTau+pull*effect, scaled(pull)-z
 		}
 		sum -= (z*z + r*r) / 2
 		if grad != nil {
