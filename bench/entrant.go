@@ -88,6 +88,9 @@ func lookup(spec string) (Entrant, error) {
 // widest is the most variables on which a method that keeps a full covariance joins the default field.
 var widest = map[string]int{"advi-fullrank": 100, "ngvi": 100, "svi": 100, "laplace": 1000}
 
+// slowSchedules leave the default field where even the fewest sweeps are dear.
+var slowSchedules = []string{"cavi-random", "cavi-parallel", "cavi-annealed", "cavi-multistart"}
+
 // DefaultField is the built-in algorithms that serve a problem. Where the whole field would take
 // minutes, on a large problem or a model in another process, it is only those that people would
 // run there. Their budgets shrink as the problem grows. A GLM of over 100 rows does without the
@@ -95,7 +98,7 @@ var widest = map[string]int{"advi-fullrank": 100, "ngvi": 100, "svi": 100, "lapl
 func DefaultField(p model.Problem) []Entrant {
 	size := measure(p)
 	var few, slow []string
-	if custom, ok := p.(*model.Custom); ok && custom.Batch != nil {
+	if isRemote(p) {
 		few = []string{"auto", "advi", "advi-fullrank", "laplace"}
 	} else if size.large() {
 		few = []string{"auto", "cavi", "svi", "laplace"}
@@ -103,6 +106,9 @@ func DefaultField(p model.Problem) []Entrant {
 		slow = []string{"cavi-random", "cavi-parallel", "cavi-annealed", "cavi-multistart"}
 	}
 	return size.ration(slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
+		if size.affordableSweeps() == fewestSweeps && slices.Contains(slowSchedules, e.Name) {
+			return true
+		}
 		most, bounded := widest[e.Name]
 		return !e.Serves(p.Family()) || slices.Contains(slow, e.Name) ||
 			few != nil && !slices.Contains(few, e.Name) || bounded && size.dimension > most

@@ -96,6 +96,8 @@ func searchers(p model.Problem, family record.Family) []Entrant {
 	_, regression := p.(*model.LinearRegression)
 	names := []string{"auto", "cavi-multistart"}
 	switch {
+	case family == record.Diagonal && !regression: // for which auto's q is blocked
+		names = []string{"auto"}
 	case family == record.Diagonal || family == record.FullRank:
 		return Enter(auto.Gaussian(family == record.FullRank))
 	case family == record.Blocked:

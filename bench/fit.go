@@ -21,7 +21,7 @@ func (r *Referee) Fit(ctx context.Context, e Entrant, seed uint64, budget Budget
 // trace is Fit with a convergence curve.
 func (r *Referee) trace(ctx context.Context, e Entrant, seed uint64, budget Budget, diagnostics bool) (record.Run, dist.Distribution) {
 	spacing := 1.2
-	if r.size.large() {
+	if r.size.large() || isRemote(r.Problem) {
 		spacing = 2 // a score may cost as much as several steps
 	}
 	return r.fit(ctx, e, seed, budget, &tracer{next: 1, spacing: spacing}, diagnostics)
@@ -93,6 +93,9 @@ func (t *tracer) Observe(o Outcome) (err error) {
 // another optimum, and only a rise that local steps really attain counts against it.
 func (r *Referee) slack(ctx context.Context, run *record.Run, q dist.Distribution, best record.Best) float64 {
 	short := float64(best.ELBO - run.ELBO)
+	if !best.ELBO.Finite() && !r.size.large() && !catalogued(run.Algorithm) {
+		short = math.Inf(1) // the search was left to the racers, so nothing clears this run yet
+	}
 	if run.ErrorKind == dist.StandardError && r.Truth.ErrorKind != dist.StandardError || !run.ELBO.Finite() || short <= record.FarFromStationary {
 		return 0
 	}
@@ -108,4 +111,10 @@ func (r *Referee) slack(ctx context.Context, run *record.Run, q dist.Distributio
 	}
 	directions := max(1, min(40, 200_000/r.size.pass))
 	return nudge.Climb(q, score, directions, rng.New(r.seed, rng.Score))
+}
+
+// catalogued reports whether a name is that of a built-in algorithm, whose claims the laws test.
+func catalogued(name string) bool {
+	_, err := lookup(name)
+	return err == nil
 }

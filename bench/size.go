@@ -26,15 +26,17 @@ func (s size) large() bool { return s.pass > 200_000 }
 // small problems are those on which a second search for the best q costs next to nothing.
 func (s size) small() bool { return s.sweep <= 20_000 && !s.large() }
 
+// fewestSweeps is the least budget that is worth a run.
+const fewestSweeps = 100
+
 // affordableSweeps is the most iterations that a run gets when nobody asked for it by name, so
 // that one which crawls does not hold up a report. A large problem has few runs to share the time.
 func (s size) affordableSweeps() int {
-	const fewest = 100
 	effort := 3e8 // nominal nanoseconds
 	if s.large() {
 		effort = 1e10
 	}
-	return max(fewest, int(effort/float64(max(1, s.sweep))))
+	return max(fewestSweeps, int(effort/float64(max(1, s.sweep))))
 }
 
 func measure(p model.Problem) size {
@@ -73,6 +75,8 @@ func measure(p model.Problem) size {
 		s.sweep = 100 * s.pass // quadratures for each observation and coefficient
 		if p.Likelihood.Type == model.Normal || p.Likelihood.Type == model.Poisson {
 			s.sweep = 10*s.pass + 1000*s.dimension // closed forms
+		} else if len(p.X) < 2*s.dimension {
+			s.sweep *= 10 // the predictors stay uncertain, and need long rules
 		}
 		s.pass += 30 * len(p.X) // a quadrature an observation
 		return s
@@ -94,5 +98,15 @@ func measure(p model.Problem) size {
 		}
 	}
 	n := len(p.Variables())
-	return size{words: units.Count(n, "variable"), pass: n, sweep: 200 * n, dimension: n}
+	s := size{words: units.Count(n, "variable"), pass: n, sweep: 200 * n, dimension: n}
+	if isRemote(p) {
+		s.sweep = 10_000_000 // a rule's worth of values
+	}
+	return s
+}
+
+// isRemote reports whether p is a model in another process.
+func isRemote(p model.Problem) bool {
+	custom, ok := p.(*model.Custom)
+	return ok && custom.Batch != nil
 }
