@@ -16,6 +16,7 @@ import (
 	"github.com/vibench/vibench/internal/testkit"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/model/generate"
+	"github.com/vibench/vibench/property"
 	"github.com/vibench/vibench/truth"
 )
 
@@ -291,5 +292,11 @@ func TestAutoMatchesAHundredStartsOnClustersAndSubmodels(t *testing.T) {
 		if misses > 1 {
 			t.Errorf("%s: auto misses %d of 10", problem(0).Family(), misses)
 		}
+	}
+}
+
+func TestCoordinatesAcceptsSoundUpdates(t *testing.T) {
+	if err := property.TestCoordinates(cavi.NewFactorized); err != nil {
+		t.Error(err)
 	}
 }

@@ -165,10 +165,10 @@ func gaussianOptimum(t *trial, c cases.Case) error {
 	for k, block := range dist.Blocks(f.q) {
 		got, ok := block.(dist.Normal)
 		t.skipIf(!ok, "its q is not a product of normals")
-		truth := posterior.Variables[k]
+		exact := posterior.Variables[k]
 		sd := conditionalSDs(c.Problem.(model.Differentiable), posterior)[k]
-		if !near(got.Mean, truth.Mean, meanSlack*truth.SD) || !near(got.SD, sd, sdSlack*sd) {
-			return fmt.Errorf("%s got mean %.6g and sd %.6g, want %.6g and %.6g", truth.Name, got.Mean, got.SD, truth.Mean, sd)
+		if !near(got.Mean, exact.Mean, meanSlack*exact.SD) || !near(got.SD, sd, sdSlack*sd) {
+			return fmt.Errorf("%s got mean %.6g and sd %.6g, want %.6g and %.6g", exact.Name, got.Mean, got.SD, exact.Mean, sd)
 		}
 	}
 	return nil
@@ -177,7 +177,6 @@ func gaussianOptimum(t *trial, c cases.Case) error {
 // escapesSaddles finds the direction of most upward curvature by finite differences, and fails
 // only if short moves along it really raise the ELBO.
 func escapesSaddles(t *trial, c cases.Case) error {
-	const probe = 0.05
 	blocks, r := dist.Blocks(t.convergedFit(c).q), t.referee(c.Problem)
 	if c.Problem.Variables() == nil { // the judge then moves the assignments along
 		blocks = slices.DeleteFunc(slices.Clone(blocks), func(b dist.Distribution) bool { return b.Type() == "categorical" })
@@ -200,6 +199,22 @@ func escapesSaddles(t *trial, c cases.Case) error {
 		}
 		return r.score(dist.Product{Factors: moved}) - elbo
 	}
+	direction, ok := mostConvex(rise, n)
+	t.skipIf(!ok, "the ELBO is not smooth at its q")
+	along := func(size float64) float64 { return rise(floats.ScaleTo(make([]float64, n), size, direction)) }
+	for _, size := range []float64{0.6, -0.6} {
+		if gain := along(size); gain > 2*looseSlack && along(size/2) > 0 && along(size/4) > 0 {
+			return fmt.Errorf("a small change to several factors raises the ELBO from %.9g to %.9g; want a local maximum, but q is a saddle: %s",
+				elbo, elbo+gain, asJSON(dist.Product{Factors: blocks}))
+		}
+	}
+	return nil
+}
+
+// mostConvex is the unit vector along which rise, a function of n steps that is 0 at the origin,
+// curves upwards most.
+func mostConvex(rise func(step []float64) float64, n int) (direction []float64, ok bool) {
+	const probe = 0.05
 	bend := func(a, b int) (sum float64) {
 		for _, size := range []float64{probe, -probe} {
 			step := make([]float64, n)
@@ -216,18 +231,10 @@ func escapesSaddles(t *trial, c cases.Case) error {
 		}
 	}
 	var eigen mat.EigenSym
+	if !special.Finite(mat.Sum(hessian)) || !eigen.Factorize(hessian, true) {
+		return nil, false
+	}
 	var vectors mat.Dense
-	sum := mat.Sum(hessian)
-	t.skipIf(math.IsNaN(sum) || math.IsInf(sum, 0) || !eigen.Factorize(hessian, true), "the ELBO is not smooth at its q")
 	eigen.VectorsTo(&vectors)
-	along := func(size float64) float64 {
-		return rise(floats.ScaleTo(make([]float64, n), size, mat.Col(nil, n-1, &vectors)))
-	}
-	for _, size := range []float64{0.6, -0.6} {
-		if gain := along(size); gain > 2*looseSlack && along(size/2) > 0 && along(size/4) > 0 {
-			return fmt.Errorf("a small change to several factors raises the ELBO from %.9g to %.9g; want a local maximum, but q is a saddle: %s",
-				elbo, elbo+gain, asJSON(dist.Product{Factors: blocks}))
-		}
-	}
-	return nil
+	return mat.Col(nil, n-1, &vectors), true
 }

@@ -63,6 +63,9 @@ func (a *ascent) step(ctx context.Context, sweep Sweep) (algorithms.Progress, er
 	return a.judge(a.q.Update(sweep), 1)
 }
 
+// visibleRise is the least HiddenRise that withdraws a claim of convergence, however fine the tolerance.
+const visibleRise = 1e-6
+
 // judge turns the gain of a step's last sweep into the step's progress.
 func (a *ascent) judge(gain, work float64) (algorithms.Progress, error) {
 	progress := algorithms.Progress{Work: work}
@@ -77,7 +80,7 @@ func (a *ascent) judge(gain, work float64) (algorithms.Progress, error) {
 		escaped, sweeps := escapeSaddle(a.q, a.source, a.monitor.Tolerance)
 		progress.Work += float64(sweeps)
 		progress.Converged = !escaped
-		if ridge, ok := a.q.(Ridged); ok && !escaped && ridge.HiddenRise() > max(1e-6, 10*a.monitor.Tolerance) {
+		if ridge, ok := a.q.(Ridged); ok && !escaped && ridge.HiddenRise() > max(visibleRise, 10*a.monitor.Tolerance) {
 			progress.Converged, progress.Stopped = false, true
 		}
 		a.monitor.Reset()

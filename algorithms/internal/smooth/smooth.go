@@ -58,7 +58,7 @@ func Exponential(weight, rate, mean, sd float64) Jet {
 	return Jet{value, value, value, value, value}.Scaled(rate * sd)
 }
 
-// function is a function that bends only about one point: it grows no faster than a square,
+// function bends only about one point: it grows no faster than a square,
 // and its nearest singularities are Centre ± i·Width.
 type function struct {
 	// At gives the value and the first two derivatives.
