@@ -47,7 +47,7 @@ func bind(q dist.Distribution, variables []model.Variable) (*binding, error) {
 	if q.Dimension() != len(variables) {
 		return nil, mismatch(q, variables)
 	}
-	b := new(binding)
+	b := &binding{pieces: make([]piece, 0, len(dist.Blocks(q)))}
 	choices, err := multiply(q, variables, 0, func(p piece) { b.pieces = append(b.pieces, p) })
 	if err != nil {
 		return nil, err
@@ -68,8 +68,9 @@ func mismatch(q dist.Distribution, variables []model.Variable) error {
 
 // multiply writes q, which starts at variable first, as a mixture of products.
 func multiply(q dist.Distribution, variables []model.Variable, first int, each func(piece)) ([]choice, error) {
-	product := []choice{{weight: 1}}
-	for _, factor := range dist.Blocks(q) {
+	factors := dist.Blocks(q)
+	product := []choice{{weight: 1, blocks: make([]block, 0, len(factors))}}
+	for _, factor := range factors {
 		p, err := newPiece(factor, variables, first)
 		if err != nil {
 			return nil, err
