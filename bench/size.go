@@ -21,7 +21,7 @@ type size struct {
 	labels int
 }
 
-func (s size) large() bool { return s.pass > 200_000 }
+func (s size) large() bool { return s.pass > 200_000 || s.sweep > 20_000_000 }
 
 // small problems are those on which a second search for the best q costs next to nothing.
 func (s size) small() bool { return s.sweep <= 20_000 && !s.large() }
@@ -82,9 +82,10 @@ func measure(p model.Problem) size {
 		return s
 	case *model.GaussianMixture:
 		n, d := len(p.X), len(p.X[0])
+		each := d * max(1, d/8) * p.Components // a point's quadratic forms, eight numbers at a time
 		return size{
 			words: units.Count(n, "point") + ", " + units.Count(d, "dimension") + ", " + units.Count(p.Components, "component"),
-			pass:  n * d * p.Components, sweep: 2 * (n + 500) * d * p.Components, labels: p.Components,
+			pass:  n * each, sweep: 2 * (n + 500) * each, labels: p.Components,
 		}
 	case *model.LDA:
 		tokens := 0
@@ -98,7 +99,7 @@ func measure(p model.Problem) size {
 		}
 	}
 	n := len(p.Variables())
-	s := size{words: units.Count(n, "variable"), pass: n, sweep: 200 * n, dimension: n}
+	s := size{words: units.Count(n, "variable"), pass: 20 * n, sweep: 200 * n, dimension: n}
 	if isRemote(p) {
 		s.sweep = 10_000_000 // a rule's worth of values
 	}
