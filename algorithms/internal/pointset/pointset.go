@@ -62,6 +62,8 @@ type Ladder struct {
 	// MaxPoints bounds all rules but the first two.
 	MaxPoints int
 	Source    *rand.Rand
+	// Frugal starts the tensor rules at tens of points and not hundreds, for a density that is dear.
+	Frugal bool
 
 	rungs int
 }
@@ -83,8 +85,11 @@ func (l *Ladder) Next() (Rule, bool) {
 		return quasiRandom(l.Dimension, n, l.Source), true
 	}
 	points := func(k int) float64 { return math.Pow(float64(orders[k]), float64(l.Dimension)) }
-	first := 0
-	for points(first+1) <= 512 && orders[first+1] <= 64 {
+	first, firstPoints := 0, 512.0
+	if l.Frugal {
+		firstPoints = 64
+	}
+	for points(first+1) <= firstPoints && orders[first+1] <= 64 {
 		first++
 	}
 	k := first + l.rungs - 1

@@ -84,9 +84,11 @@ func newIntegrated(ctx context.Context, p model.Differentiable, source *rand.Ran
 	if err != nil {
 		return nil, err
 	}
+	custom, ok := p.(*model.Custom)
+	frugal := ok && custom.Batch != nil
 	t := &integratedTerms{
 		normalFactors: newNormalFactors(d), ctx: ctx, density: density, origin: normalFactors{centre, newton.Widths(density, centre)},
-		ladder:     pointset.Ladder{Dimension: d, MaxPoints: min(1<<15, 1<<18/d), Source: source},
+		ladder:     pointset.Ladder{Dimension: d, MaxPoints: min(1<<15, 1<<18/d), Source: source, Frugal: frugal},
 		valueError: math.Inf(1), doubt: math.Inf(1),
 	}
 	t.average = t.nextRule()
