@@ -38,6 +38,7 @@ func failedUnless(passed bool, err error) error {
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	spareMemory(os.Args[1:])
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
