@@ -88,29 +88,27 @@ func lookup(spec string) (Entrant, error) {
 // widest is the most variables on which a method that keeps a full covariance joins the default field.
 var widest = map[string]int{"advi-fullrank": 100, "ngvi": 100, "svi": 100, "laplace": 1000}
 
-// slowSchedules leave the default field where even the fewest sweeps are dear.
+// slowSchedules take many more sweeps than cavi, often to reach the same q.
 var slowSchedules = []string{"cavi-random", "cavi-parallel", "cavi-annealed", "cavi-multistart"}
 
 // DefaultField is the built-in algorithms that serve a problem. Where the whole field would take
 // minutes, on a large problem or a model in another process, it is only those that people would
-// run there. Their budgets shrink as the problem grows. A GLM of over 100 rows does without the
-// schedules that take thousands of costly sweeps to reach the q that cavi reaches.
+// run there. Their budgets shrink as the problem grows. The slow schedules are left out where
+// even the fewest sweeps are dear, and on a GLM of over 100 rows.
 func DefaultField(p model.Problem) []Entrant {
 	size := measure(p)
-	var few, slow []string
+	var few []string
 	if isRemote(p) {
 		few = []string{"auto", "advi", "advi-fullrank", "laplace"}
 	} else if size.large() {
 		few = []string{"auto", "cavi", "svi", "laplace"}
-	} else if glm, ok := p.(*model.GLM); ok && len(glm.X) > 100 && glm.Likelihood.Type != model.StudentT { // that one may have several optima
-		slow = []string{"cavi-random", "cavi-parallel", "cavi-annealed", "cavi-multistart"}
 	}
+	glm, ok := p.(*model.GLM)
+	dear := size.affordableSweeps() == fewestSweeps ||
+		ok && len(glm.X) > 100 && glm.Likelihood.Type != model.StudentT // that one may have several optima
 	return size.ration(slices.DeleteFunc(BuiltIn(), func(e Entrant) bool {
-		if size.affordableSweeps() == fewestSweeps && slices.Contains(slowSchedules, e.Name) {
-			return true
-		}
 		most, bounded := widest[e.Name]
-		return !e.Serves(p.Family()) || slices.Contains(slow, e.Name) ||
+		return !e.Serves(p.Family()) || dear && slices.Contains(slowSchedules, e.Name) ||
 			few != nil && !slices.Contains(few, e.Name) || bounded && size.dimension > most
 	}))
 }
