@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/vibench/vibench/algorithms"
 	"github.com/vibench/vibench/bench/record"
@@ -18,11 +19,14 @@ func (r *Referee) Fit(ctx context.Context, e Entrant, seed uint64, budget Budget
 	return r.fit(ctx, e, seed, budget, &tracer{next: math.MaxInt}, true)
 }
 
+// wideSpacing is the ratio between checkpoints where a score may cost as much as several steps.
+const wideSpacing = 2
+
 // trace is Fit with a convergence curve.
 func (r *Referee) trace(ctx context.Context, e Entrant, seed uint64, budget Budget, diagnostics bool) (record.Run, dist.Distribution) {
 	spacing := 1.2
 	if r.size.large() || isRemote(r.Problem) {
-		spacing = 2 // a score may cost as much as several steps
+		spacing = wideSpacing
 	}
 	return r.fit(ctx, e, seed, budget, &tracer{next: 1, spacing: spacing}, diagnostics)
 }
@@ -84,8 +88,16 @@ func (t *tracer) Observe(o Outcome) (err error) {
 		return fmt.Errorf("malformed q at iteration %d: %w", o.Iterations, err)
 	}
 	t.points = append(t.points, record.Checkpoint{Iteration: o.Iterations, Work: o.Work, Seconds: o.Elapsed.Seconds(), ELBO: dist.Number(t.last.Value)})
+	if 1 < t.spacing && t.spacing < wideSpacing && slices.ContainsFunc(dist.Blocks(o.Q), isTabulated) {
+		t.spacing = wideSpacing // its score is a cubature over all variables
+	}
 	t.next = int(t.spacing * float64(o.Iterations))
 	return nil
+}
+
+func isTabulated(q dist.Distribution) bool {
+	_, ok := q.(dist.Tabulated)
+	return ok
 }
 
 // slack is a rise of the ELBO that a run which claims convergence could have had by going on.
