@@ -6,14 +6,15 @@ import (
 	"sync"
 
 	"github.com/vibench/vibench/dist"
+	"github.com/vibench/vibench/internal/linalg"
 	"github.com/vibench/vibench/internal/special"
 	"github.com/vibench/vibench/model"
 	"github.com/vibench/vibench/truth/internal/cone"
 )
 
 // glmJudge picks a method: one quadrature over σ where β is normal given σ (glm_normal.go), a sum
-// over the prior's variances too where it is normal given those (glm_variances.go), and otherwise
-// cubature or importance sampling (glm_numeric.go).
+// over the prior's variances too where it is normal given those (glm_variances.go), one quadrature a
+// group of rows where the posterior is a product (glm_groups.go), and otherwise cubature or importance sampling (glm_numeric.go).
 type glmJudge struct {
 	*model.GLM
 	n, d int
@@ -22,11 +23,13 @@ type glmJudge struct {
 	forms   func() *forms
 }
 
-func newGLMJudge(m *model.GLM) judge {
+func newGLMJudge(m *model.GLM) judge { return newContinuous(m, bareGLMJudge(m)) }
+
+func bareGLMJudge(m *model.GLM) *glmJudge {
 	g := &glmJudge{GLM: m, n: len(m.Y), d: m.Coefficients()}
 	g.squares = sync.OnceValue(func() *squares { return newSquares(rowsOf(m.X, m.Y), g.n, g.d, 1e-6) })
 	g.forms = sync.OnceValue(func() *forms { return likelihoodForms(m) })
-	return newContinuous(m, g)
+	return g
 }
 
 func (g *glmJudge) binary() bool {
@@ -56,6 +59,11 @@ func (g *glmJudge) posterior(ctx context.Context, options Options) (*Posterior, 
 	}
 	if g.Likelihood.Type == model.Normal && g.interpolates() {
 		return nil, outOfReach("x can fit any y, which makes a funnel towards sigma = 0 that cubature cannot follow; more rows than columns, up to %d columns, or a normal prior would work", maxShrunk)
+	}
+	if g.Likelihood.Type == model.StudentT && (g.d > 1 || g.n == 1 && g.Prior.Type == model.Flat) {
+		if directions, factors := g.groups(); factors != nil {
+			return g.byGroups(ctx, linalg.FromRows(directions), factors, indices, options)
+		}
 	}
 	return g.numerically(ctx, indices, options)
 }

@@ -104,10 +104,10 @@ func priorForms(p model.Prior, d int) *forms {
 	return f
 }
 
-// creases are the ridges of a few Student-t terms. Among many, no one ridge carries mass far.
+// creases are the ridges of a few terms. Among many, no one ridge carries mass far.
 func (f *forms) creases() (all []cubature.Crease) {
-	const few = 12
-	for i := 0; f.kind == model.StudentT && f.a.Rows <= few && i < f.a.Rows; i++ {
+	const few = 60
+	for i := 0; f.a.Rows <= few && i < f.a.Rows; i++ {
 		all = append(all, cubature.Crease{Normal: f.a.Row(i), Offset: f.offset[i]})
 	}
 	return all

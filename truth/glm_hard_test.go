@@ -2,6 +2,7 @@ package truth_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/vibench/vibench/internal/quad"
@@ -37,6 +38,57 @@ func TestSeparatedDataBySymmetry(t *testing.T) {
 			testkit.Close(t, "the stated error", stated, 0, 1e-7)
 			testkit.Close(t, "the total evidence", total-1, 0, stated)
 		})
+	}
+}
+
+// TestStudentGroups has narrow modes far apart in each of two groups. As given, the posterior is a
+// product. One row moved by far less than the error makes it a problem for cubature.
+func TestStudentGroups(t *testing.T) {
+	likelihood, prior := robust(0.7, 0.1), studentPrior(2.5, 0.1)
+	groups := [][]float64{{-505.322, 212.184, -730.625, 212.232, 211.902, -730.645, 212.248}, {52.52, 100.952, 60.352}}
+	for _, tilt := range []float64{0, 1e-14} {
+		g := &model.GLM{Likelihood: likelihood, Prior: prior}
+		logZ, want := 0.0, make([]truth.Marginal, len(groups))
+		for j, y := range groups {
+			var share float64
+			one := column(likelihood, prior, slices.Repeat([]float64{1}, len(y)), y)
+			share, want[j] = oneCoefficient(one, append([]float64{0}, y...)...)
+			logZ, g.Y = logZ+share, append(g.Y, y...)
+			for range y {
+				g.X = append(g.X, []float64{float64(1 - j), float64(j)})
+			}
+		}
+		g.X[0][1] = tilt
+		matches(t, solved(t, g), logZ, want)
+	}
+}
+
+// TestAsManyRowsAsColumns has β = X⁻¹(y − ε) under a flat prior, and so Z = 1/|det X|.
+func TestAsManyRowsAsColumns(t *testing.T) {
+	x := [][]float64{{2, 0, 0, 0}, {1, 1, 0, 0}, {0, 1, 1, 0}, {0, 0, 1, -4}}
+	g := &model.GLM{Design: model.Design{X: x, Y: []float64{2, 4, 0, 1}}, Likelihood: robust(3, 1), Prior: flatPrior}
+	matches(t, solved(t, g), -math.Log(8), []truth.Marginal{
+		{Mean: 1, SD: math.Sqrt(0.75)}, {Mean: 3, SD: math.Sqrt(3.75)}, {Mean: -3, SD: math.Sqrt(6.75)}, {Mean: -1, SD: math.Sqrt(9.75) / 4},
+	})
+}
+
+// TestOneRowToSpare has the evidence of a single contrast of the errors, ε₁ + ε₂ − ε₃. A sum
+// of Cauchy variables is Cauchy.
+func TestOneRowToSpare(t *testing.T) {
+	x := [][]float64{{1, 0}, {0, 1}, {1, 1}}
+	got := solved(t, &model.GLM{Design: model.Design{X: x, Y: []float64{1, 5, -4}}, Likelihood: robust(1, 1), Prior: flatPrior})
+	testkit.Close(t, "the stated error", got.LogZ.Error, 0, 1e-7)
+	testkit.Close(t, "log Z", got.LogZ.Value-math.Log(3/(math.Pi*(9+100))), 0, got.LogZ.Error)
+}
+
+// matches holds a posterior to its stated error, and that to 1e-7.
+func matches(t *testing.T, got *truth.Posterior, logZ float64, want []truth.Marginal) {
+	t.Helper()
+	testkit.Close(t, "the stated error", got.LogZ.Error, 0, 1e-7)
+	testkit.Close(t, "log Z", got.LogZ.Value-logZ, 0, got.LogZ.Error)
+	for j, m := range want {
+		testkit.Close(t, "mean", (got.Variables[j].Mean-m.Mean)/m.SD, 0, got.LogZ.Error)
+		testkit.Close(t, "sd", got.Variables[j].SD/m.SD-1, 0, got.LogZ.Error)
 	}
 }
 
@@ -84,13 +136,7 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 			}
 		}
 		g, _ := separable(one, c.d)
-		got := solved(t, g)
-		testkit.Close(t, "the stated error", got.LogZ.Error, 0, 1e-7)
-		testkit.Close(t, "log Z", got.LogZ.Value-math.Log(z), 0, got.LogZ.Error)
 		want := truth.Marginal{Mean: first / z, SD: math.Sqrt(second/z - first*first/z/z)}
-		for _, m := range got.Variables[:c.d] {
-			testkit.Close(t, "mean", (m.Mean-want.Mean)/want.SD, 0, got.LogZ.Error)
-			testkit.Close(t, "sd", m.SD/want.SD-1, 0, got.LogZ.Error)
-		}
+		matches(t, solved(t, g), math.Log(z), slices.Repeat([]truth.Marginal{want}, c.d))
 	}
 }

@@ -50,9 +50,12 @@ func (g *glmJudge) target(ctx context.Context, indices []float64) (cubature.Targ
 	if g.Prior.Type == model.StudentT && len(target.Modes) > 0 {
 		target.Features = []cubature.Frame{g.priorFrame(target.Modes[0].Frame)}
 	}
-	target.Creases = priorForms(g.Prior, g.d).creases()
+	if g.Prior.Type == model.StudentT || g.Likelihood.Type == model.StudentT {
+		target.Creases = priorForms(g.Prior, g.d).creases()
+	}
 	if g.Likelihood.Type == model.StudentT {
-		target.Creases = append(target.Creases, g.forms().creases()...)
+		ridges := g.forms().creases()
+		target.Creases, target.Ridged = append(target.Creases, ridges...), ridges != nil
 	}
 	if (g.binary() || g.Likelihood.Type == model.Poisson) && g.n <= maxWalls {
 		target.Walls = g.forms().walls()

@@ -53,6 +53,8 @@ type Target struct {
 	Statistics []Statistic
 	// Creases, if known, keep narrow ridges from being missed far from the modes.
 	Creases []Crease
+	// Ridged says that the Creases are all the narrow features that the density has.
+	Ridged bool
 	// Walls, if it has rows, says that the density falls as exp(−wall·u), or faster, behind planes
 	// through the origin, and has no other edge. Scales then has the width of the density, less
 	// its walls, along each axis, and the Statistics must be the coordinates in order.
@@ -86,7 +88,8 @@ type Result struct {
 var errBudget = errors.New("cubature: out of budget")
 
 // Integrate refines a trapezoid rule, whose error falls exponentially on a smooth density. If
-// that is slow, as it is along sharp edges and ridges, it tries cones and nested adaptive rules.
+// that is slow, as it is along sharp edges and ridges, it tries cones, the vertices of the ridges,
+// and nested adaptive rules.
 func Integrate(ctx context.Context, target Target) (Result, error) {
 	g := newIntegrand(ctx, target, "cubature")
 	defer g.task.Done()
@@ -114,6 +117,9 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 	} else if parts > 1 {
 		budget = min(target.Budget, 4*parts*budget)
 	}
+	// Lattices on several modes can agree with each other and yet miss the same part of a ridge,
+	// so a method that follows ridges has to bear them out.
+	doubted := len(grid.frames) > 1 && (g.dimension == 2 || g.hasVertices() && grid.scattered())
 	for _, method := range []func() (Result, error){
 		func() (Result, error) {
 			if g.Walls.Rows == 0 || g.dimension > maxFan || grid.promising(goal) {
@@ -130,18 +136,30 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 			return grid.result, err
 		},
 		func() (Result, error) {
+			if !g.hasVertices() {
+				return result, nil
+			}
+			return refineVertices(g, grid.logUnit, goal)
+		},
+		func() (Result, error) {
 			if g.dimension > maxNested {
 				return result, nil
 			}
 			return refineNested(g, grid.outline, grid.logUnit, goal)
 		},
 	} {
-		if g.left = target.Budget; result.LogZ.Error <= 2*goal {
+		if g.left = target.Budget; result.LogZ.Error <= 2*goal && !doubted {
 			break
 		}
 		other, err := method()
 		if err != nil {
 			return Result{}, err
+		}
+		if doubted && other.LogZ.Method != grid.result.LogZ.Method {
+			// A small gap is then the lattices' error.
+			if doubted = false; other.LogZ.Error <= 2*goal && g.distance(result, other) < sketchError {
+				result = other
+			}
 		}
 		result = g.better(result, other)
 	}

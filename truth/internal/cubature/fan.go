@@ -33,6 +33,11 @@ type fan struct {
 	// blurred is the share that lies so far past the Horizon that rounding moves a wall by more than
 	// its width. That matters only if the walls leave no open cone.
 	blurred float64
+	// node maps s to a, within limits. partition is nil if the wedges do not overlap.
+	node      func(s float64) node
+	limits    [2]float64
+	partition *partition
+	method    string
 	// The pending points, with their Jacobians and their indices on each axis.
 	points, jacobians, values []float64
 	indices                   [][maxFan]int32
@@ -40,7 +45,12 @@ type fan struct {
 
 // wedge is one cone, with the state of its rule.
 type wedge struct {
-	edges     vec.Matrix
+	apex  [maxFan]float64
+	edges vec.Matrix
+	// creases meet at the apex, which is that vertex of a partition.
+	creases   []int
+	vertex    int
+	peaks     []peak
 	logVolume float64
 	lo, hi    [maxFan]float64
 	step      float64
@@ -57,18 +67,26 @@ const (
 	maxFan = 4
 	// fanBatch is about the number of points in one call of the density.
 	fanBatch = 8192
+	// firstStep is the step that a wedge refines from.
+	firstStep = 1.1
 	// nearest is an s below which nothing is left.
 	nearest = -3.5
 )
 
-// refineFan refines the wedges with the largest errors until the whole is within goal.
+func newFan(g *integrand, logZ float64) *fan {
+	return &fan{integrand: g, source: rng.New(0, rng.Score), logUnit: logZ, decay: max(1, -math.Log(Horizon)/math.Log(g.Remote))}
+}
+
+// refineFan integrates over the cones between the walls.
 func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 	d := g.dimension
-	result := g.result(math.NaN(), make([]float64, 2*len(g.Statistics)))
 	cells := simplices(g.Walls, g.left/(3<<(3*d)))
-	f := &fan{
-		integrand: g, source: rng.New(0, rng.Score), logUnit: logZ, floor: goal / float64(4*d*len(cells)),
-		decay: max(1, -math.Log(Horizon)/math.Log(g.Remote)), blurred: math.Pow(g.Remote, 1.3),
+	f := newFan(g, logZ)
+	f.method, f.limits, f.blurred = "cubature, lattice rules on cones", [2]float64{nearest, math.Log(farthest) / 2}, math.Pow(g.Remote, 1.3)
+	f.node = func(s float64) node {
+		inner := math.Exp(-s)
+		a := math.Exp(s - inner)
+		return node{a, a * (1 + inner)}
 	}
 	for _, c := range cells {
 		if vec.Max(c.falls()) == 0 {
@@ -78,6 +96,13 @@ func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 			f.wedges = append(f.wedges, f.newWedge(c))
 		}
 	}
+	return f.refine(goal)
+}
+
+// refine advances the wedges with the largest errors until the whole is within goal.
+func (f *fan) refine(goal float64) (Result, error) {
+	result := f.result(math.NaN(), make([]float64, 2*len(f.Statistics)))
+	f.floor = goal / float64(4*f.dimension*len(f.wedges))
 	for pending := f.wedges; len(pending) > 0; {
 		for _, w := range pending {
 			if err := f.advance(w); errors.Is(err, errBudget) {
@@ -93,7 +118,7 @@ func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 
 // newWedge scales each edge to the nearest feature along it, and bounds it to take in the modes.
 func (f *fan) newWedge(c cell) *wedge {
-	w := &wedge{edges: vec.NewMatrix(len(c), len(c)), step: 1.1}
+	w := &wedge{edges: vec.NewMatrix(len(c), len(c)), step: firstStep}
 	falls := c.falls()
 	for k, e := range c {
 		rate, reach := 0.0, math.Inf(1)
@@ -138,10 +163,10 @@ func (f *fan) review(goal float64) (result Result, pending []*wedge) {
 	for i, w := range f.wedges {
 		vec.Sub(other, w.previous, w.sums)
 		vec.Add(other, other, total)
-		gaps[i] = min(1, f.distance(result, read(other)))
+		gaps[i] = min(1, f.distance(result, read(other))+w.unseen())
 	}
 	gap := linalg.Norm(gaps)
-	result.LogZ.Error, result.LogZ.Method = 1.5*gap+beyond/size+f.blurred, "cubature, lattice rules on cones"
+	result.LogZ.Error, result.LogZ.Method = 1.5*gap+beyond/size+f.blurred, f.method
 	enough := max(goal/math.Sqrt(float64(len(gaps))), vec.Max(gaps)/4)
 	for i, w := range f.wedges {
 		if gap > goal && gaps[i] >= enough {
@@ -167,13 +192,17 @@ func (f *fan) rebound(w *wedge) (widened bool) {
 	d := f.dimension
 	spacing := w.step / float64(d)
 	// A rule that has not yet seen the shape may not narrow the bounds.
-	seen := w.previous != nil && math.Abs(w.sums[0]-w.previous[0]) < w.sums[0]/4+f.floor
+	seen := w.previous != nil && math.Abs(w.sums[0]-w.previous[0]) < w.sums[0]/4+f.floor && w.unseen() == 0
 	w.beyond = 0
+	inner := 1.0
+	if f.partition != nil {
+		inner = f.decay
+	}
 	for k, slabs := range w.slabs[:d] {
 		for _, end := range [2]struct {
 			at           *float64
 			limit, decay float64
-		}{{&w.lo[k], nearest, 1}, {&w.hi[k], math.Log(farthest) / 2, f.decay}} {
+		}{{&w.lo[k], f.limits[0], inner}, {&w.hi[k], f.limits[1], f.decay}} {
 			outwards := math.Copysign(1, end.limit)
 			tail := vec.Sum(slabs[:min(d, len(slabs))]) * end.decay / w.step
 			if w.beyond += tail; tail > f.floor && *end.at != end.limit {
@@ -199,9 +228,7 @@ func (f *fan) apply(w *wedge) error {
 	var nodes [maxFan][]node
 	for k := range d {
 		for s := w.lo[k] + spacing*f.source.Float64(); s < w.hi[k]; s += spacing {
-			inner := math.Exp(-s)
-			a := math.Exp(s - inner)
-			nodes[k] = append(nodes[k], node{a, a * (1 + inner)})
+			nodes[k] = append(nodes[k], f.node(s))
 		}
 		w.slabs[k] = make([]float64, len(nodes[k]))
 	}
@@ -231,7 +258,7 @@ func (f *fan) apply(w *wedge) error {
 		return err
 	}
 	for shift = range period {
-		if err := walk(0, [maxFan]float64{}, 1); err != nil {
+		if err := walk(0, w.apex, 1); err != nil {
 			return err
 		}
 	}
@@ -248,6 +275,10 @@ func (f *fan) flush(w *wedge) error {
 	vec.Log(f.jacobians, f.jacobians)
 	vec.Add(f.values, f.values, f.jacobians)
 	vec.ExpSum(f.values, f.values, w.logVolume+float64(d)*math.Log(4*w.step)-math.Log(float64(4*d))-f.logUnit)
+	if f.partition != nil {
+		f.partition.share(w, vec.View(count, d, f.points), f.values)
+		f.left -= int(float64(count) * f.partition.cost())
+	}
 	var inverse [maxFan]float64
 	for j, unit := range f.unit {
 		inverse[j] = 1 / unit
