@@ -48,7 +48,8 @@ func probitLoss(ts []float64) {
 	for i, t := range ts {
 		at := max(0, (t-probitLo)*piecesPerUnit)
 		if !(at < float64(len(pieces))) {
-			ts[i] = -special.LogNormalCDF(-t)
+			r := 1 / (t * t) // The asymptotic series is good to rounding here.
+			ts[i] = t*t/2 + math.Log(t) + special.Log2Pi/2 + r*(1-r*(2.5-r*37/3))
 			continue
 		}
 		piece := int(at)

@@ -67,7 +67,7 @@ type Target struct {
 	Features []Frame
 	// Tolerance is the error at which Integrate stops refining.
 	Tolerance float64
-	// Budget bounds the evaluations of each method that is tried.
+	// Budget bounds the evaluations of each method that is tried. Cones and vertices get twice as many.
 	Budget int
 }
 

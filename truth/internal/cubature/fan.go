@@ -74,14 +74,15 @@ const (
 )
 
 func newFan(g *integrand, logZ float64) *fan {
+	g.left = 2 * g.Budget // No other method does as well where a fan is needed.
 	return &fan{integrand: g, source: rng.New(0, rng.Score), logUnit: logZ, decay: max(1, -math.Log(Horizon)/math.Log(g.Remote))}
 }
 
 // refineFan integrates over the cones between the walls.
 func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 	d := g.dimension
-	cells := simplices(g.Walls, g.left/(3<<(3*d)))
 	f := newFan(g, logZ)
+	cells := simplices(g.Walls, g.left/(3<<(3*d)))
 	f.method, f.limits, f.blurred = "cubature, lattice rules on cones", [2]float64{nearest, math.Log(farthest) / 2}, math.Pow(g.Remote, 1.3)
 	f.node = func(s float64) node {
 		inner := math.Exp(-s)
@@ -103,8 +104,13 @@ func refineFan(g *integrand, logZ, goal float64) (Result, error) {
 func (f *fan) refine(goal float64) (Result, error) {
 	result := f.result(math.NaN(), make([]float64, 2*len(f.Statistics)))
 	f.floor = goal / float64(4*f.dimension*len(f.wedges))
+	budget := f.left
 	for pending := f.wedges; len(pending) > 0; {
-		for _, w := range pending {
+		for i, w := range pending {
+			// An error takes two rounds, so a first that would use most of the budget is given up.
+			if spent := budget - f.left; w.sums == nil && spent > budget/8 && spent/i*len(pending) > budget*3/4 {
+				return result, nil
+			}
 			if err := f.advance(w); errors.Is(err, errBudget) {
 				return result, nil
 			} else if err != nil {

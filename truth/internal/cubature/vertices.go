@@ -43,7 +43,6 @@ func (g *integrand) hasVertices() bool {
 
 // refineVertices integrates with one two-sided wedge on each vertex.
 func refineVertices(g *integrand, logZ, goal float64) (Result, error) {
-	g.left = 2 * g.Budget
 	d, m := g.dimension, len(g.Creases)
 	p := &partition{
 		dimension: d, normals: vec.NewMatrix(m, d),
