@@ -32,7 +32,7 @@ def positive_definite(d, span):
     units = [size(span) for _ in range(d)]
     columns = [size(min(span / 4, 2)) for _ in range(d)]
     f = [[random.gauss(0, 1) * u * c for c in columns] for u in units]
-    return [[sum(a * b for a, b in zip(r, s)) for s in f] for r in f]
+    return [[sum(a * b for a, b in zip(r, s, strict=False)) for s in f] for r in f]
 
 
 def draw(kind, d, span):
@@ -92,7 +92,7 @@ def trace(m):
 
 def dirichlet(a, b):
     sa, sb = sum(a), sum(b)
-    terms = (loggamma(y) - loggamma(x) + (x - y) * (psi(0, x) - psi(0, sa)) for x, y in zip(a, b))
+    terms = (loggamma(y) - loggamma(x) + (x - y) * (psi(0, x) - psi(0, sa)) for x, y in zip(a, b, strict=False))
     return loggamma(sa) - loggamma(sb) + sum(terms)
 
 
@@ -126,7 +126,7 @@ def same_type(p, q):
     match p["type"]:
         case "categorical":
             a, b = p["p"] / sum(p["p"]), q["p"] / sum(q["p"])
-            return sum(x * log(x / y) for x, y in zip(a, b))
+            return sum(x * log(x / y) for x, y in zip(a, b, strict=False))
         case "normal" | "lognormal":
             return normal(p, q)
         case "laplace":
@@ -165,7 +165,9 @@ def summary(p):
             return 1 + log(2 * p["scale"]), p["mean"], 2 * p["scale"] ** 2, None, None
         case "student_t":
             n = p["df"]
-            entropy = (n + 1) / 2 * (psi(0, (n + 1) / 2) - psi(0, n / 2)) + log(mp.sqrt(n) * mp.beta(n / 2, 0.5) * p["scale"])
+            entropy = (n + 1) / 2 * (psi(0, (n + 1) / 2) - psi(0, n / 2)) + log(
+                mp.sqrt(n) * mp.beta(n / 2, 0.5) * p["scale"]
+            )
             return entropy, p["mean"], p["scale"] ** 2 * n / (n - 2), None, None
         case "lognormal":
             m, v = p["mean"], p["sd"] ** 2
@@ -175,7 +177,13 @@ def summary(p):
             return a - log(r) + loggamma(a) + (1 - a) * psi(0, a), a / r, a / r**2, psi(0, a) - log(r), psi(1, a)
         case "beta":
             a, b, n = p["a"], p["b"], p["a"] + p["b"]
-            return -dirichlet([a, b], [1, 1]), a / n, a * b / n**2 / (n + 1), psi(0, a) - psi(0, n), psi(1, a) - psi(1, n)
+            return (
+                -dirichlet([a, b], [1, 1]),
+                a / n,
+                a * b / n**2 / (n + 1),
+                psi(0, a) - psi(0, n),
+                psi(1, a) - psi(1, n),
+            )
 
 
 def cross_type(p, q):
@@ -186,7 +194,9 @@ def cross_type(p, q):
     jacobian = 0
     if q["type"] == "lognormal":
         mean, variance, jacobian = mean_log, variance_log, mean_log
-    return -entropy + jacobian + log(2 * pi * q["sd"] ** 2) / 2 + (variance + (mean - q["mean"]) ** 2) / (2 * q["sd"] ** 2)
+    return (
+        -entropy + jacobian + log(2 * pi * q["sd"] ** 2) / 2 + (variance + (mean - q["mean"]) ** 2) / (2 * q["sd"] ** 2)
+    )
 
 
 def emit(p, q, formula):
@@ -195,7 +205,9 @@ def emit(p, q, formula):
 
 def main():
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 12
-    kinds = "categorical normal lognormal laplace poisson gamma beta dirichlet spike_slab mvnormal wishart normal_wishart"
+    kinds = (
+        "categorical normal lognormal laplace poisson gamma beta dirichlet spike_slab mvnormal wishart normal_wishart"
+    )
     for kind in kinds.split():
         for i in range(count):
             d, span = random.randint(1, 3), (1, 10)[i % 2]
@@ -204,7 +216,11 @@ def main():
     for step in (1e-1, 1e-5, 1e-9, 1e-9):
         p = draw("student_t", 1, 1)
         emit(p, nudged(p, step), same_type)
-    crossings = {"normal": "laplace student_t lognormal gamma beta", "gamma": "lognormal beta", "lognormal": "gamma beta"}
+    crossings = {
+        "normal": "laplace student_t lognormal gamma beta",
+        "gamma": "lognormal beta",
+        "lognormal": "gamma beta",
+    }
     for target, sources in crossings.items():
         for source in sources.split():
             for i in range(count // 2):

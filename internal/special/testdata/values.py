@@ -38,7 +38,10 @@ FUNCTIONS = {
     "LogAddExp": (lambda a, b: log(exp(a) + exp(b)), [(0, -40), (-1000, -1001), (1000, 1000)]),
     "Deviance": (lambda a, b: a * log(a / b) - a + b, [*PAIRS, (1, 5e-324), (1, 1.49), (1, 1.51)]),
     "LogBeta": (lambda a, b: loggamma(a) + loggamma(b) - loggamma(a + b), PAIRS[:-1]),
-    "LogGammaRatio": (lambda x, h: loggamma(x + h) - loggamma(x), [(0.5, 3), (11, 0.5), (1e9, 1), (1e15, -0.5), (20, 1e6)]),
+    "LogGammaRatio": (
+        lambda x, h: loggamma(x + h) - loggamma(x),
+        [(0.5, 3), (11, 0.5), (1e9, 1), (1e15, -0.5), (20, 1e6)],
+    ),
     "MultiLogGamma3": single(lambda x: 1.5 * log(pi) + sum(loggamma(x - i / 2) for i in range(3)), [1.01, 4, 1e6]),
     "MultiDigamma3": single(lambda x: sum(psi(0, x - i / 2) for i in range(3)), [1.01, 4, 1e6]),
     "BetaCDF": (
