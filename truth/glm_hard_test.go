@@ -140,3 +140,12 @@ func TestStudentPriorOnOrthogonalColumns(t *testing.T) {
 		matches(t, solved(t, g), math.Log(z), slices.Repeat([]truth.Marginal{want}, c.d))
 	}
 }
+
+// TestRidgesInThreeDimensions has an outlier's mode in each group, and one row moved as above.
+func TestRidgesInThreeDimensions(t *testing.T) {
+	one := column(robust(6, 1), flatPrior, []float64{1, 1}, []float64{0, 60})
+	logZ, want := oneCoefficient(one, 0, 60)
+	g := &model.GLM{Likelihood: one.Likelihood, Prior: flatPrior}
+	g.X, g.Y = [][]float64{{1, 1e-14, 0}, {1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 1}}, slices.Repeat(one.Y, 3)
+	matches(t, solved(t, g), 3*logZ, slices.Repeat([]truth.Marginal{want}, 3))
+}

@@ -35,10 +35,11 @@ type partition struct {
 	columns, nearness, sums []float64
 }
 
-// hasVertices reports whether the creases have vertices, and few enough.
+// hasVertices reports whether the creases have vertices, and few enough. In two dimensions, nested
+// rules are as quick and miss less.
 func (g *integrand) hasVertices() bool {
 	d, m := g.dimension, len(g.Creases)
-	return g.Ridged && d > 1 && d <= maxFan && m >= d && combin.GeneralizedBinomial(float64(m), float64(d)) <= maxVertices
+	return g.Ridged && d > 2 && d <= maxFan && m >= d && combin.GeneralizedBinomial(float64(m), float64(d)) <= maxVertices
 }
 
 // refineVertices integrates with one two-sided wedge on each vertex.
@@ -51,9 +52,6 @@ func refineVertices(g *integrand, logZ, goal float64) (Result, error) {
 	for i, c := range g.Creases {
 		copy(p.normals.Row(i), c.Normal)
 		p.offsets = append(p.offsets, c.Offset)
-	}
-	if d == 2 { // Finer rules cost next to nothing.
-		goal /= 10
 	}
 	f := newFan(g, logZ)
 	f.partition, f.method, f.limits = p, "cubature, lattice rules on the vertices of the ridges", [2]float64{-math.Log(Horizon), math.Log(Horizon)}
@@ -131,7 +129,9 @@ func (p *partition) newWedge(creases []int) *wedge {
 	normals, offsets := vec.NewMatrix(d, d), make([]float64, d)
 	for k, i := range creases {
 		copy(normals.Row(k), p.normals.Row(i))
-		offsets[k], w.lo[k], w.hi[k] = -p.offsets[i], -4, 4
+		// The bounds take in the origin, where a prior can hold mass that is no mode.
+		origin := math.Asinh(p.offsets[i])
+		offsets[k], w.lo[k], w.hi[k] = -p.offsets[i], min(-4, origin-1), max(4, origin+1)
 	}
 	var inverse mat.Dense
 	_ = inverse.Inverse(linalg.Dense(normals).T()) // Judged below, in a way that units do not affect.
