@@ -156,8 +156,8 @@ func Integrate(ctx context.Context, target Target) (Result, error) {
 			return Result{}, err
 		}
 		if doubted && other.LogZ.Method != grid.result.LogZ.Method {
-			// A small gap from nested rules is the lattices' error. Any other is stated.
-			if doubted = false; g.dimension == 2 && other.LogZ.Error <= 2*goal && g.distance(result, other) < sketchError {
+			// A small gap is then the lattices' error.
+			if doubted = false; other.LogZ.Error <= 2*goal && g.distance(result, other) < sketchError {
 				result = other
 			}
 		}
