@@ -169,7 +169,9 @@ func TestLateExtraReplyIsNotTakenForTheNext(t *testing.T) {
 	if err := fitWithin(t, time.Minute, p, spin, 1); err != nil {
 		t.Fatal(err)
 	}
-	p.session.process.lines <- line{text: []byte(done)}
+	waiting := make(chan line, 1)
+	waiting <- line{text: []byte(done)}
+	p.session.process.lines = waiting
 	wantError(t, fitWithin(t, time.Minute, p, spin, 1), "an extra line")
 }
 
