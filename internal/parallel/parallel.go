@@ -5,8 +5,8 @@ package parallel
 
 import (
 	"runtime"
-	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Workers bounds the worker index that For and Ranges pass for that many tasks.
@@ -24,30 +24,83 @@ func For(tasks int, do func(worker, task int)) {
 		}
 		return
 	}
-	var (
-		next    atomic.Int64
-		failure atomic.Pointer[any]
-		group   sync.WaitGroup
-	)
-	work := func(worker int) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				failure.CompareAndSwap(nil, &cause)
-				next.Store(int64(tasks))
-			}
-		}()
-		for task := int(next.Add(1)) - 1; task < tasks; task = int(next.Add(1)) - 1 {
-			do(worker, task)
-		}
+	j := &job{do: do, tasks: int64(tasks), workers: int64(workers), done: make(chan struct{})}
+	posted.Store(j)
+	for range workers - 1 - int(lingering.Load()) {
+		go help(j)
 	}
-	for worker := 1; worker < workers; worker++ {
-		group.Go(func() { work(worker) })
+	j.work(0)
+	posted.CompareAndSwap(j, nil)
+	if !linger(func() bool { return j.finished.Load() == j.tasks }) {
+		<-j.done
 	}
-	work(0)
-	group.Wait()
-	if cause := failure.Load(); cause != nil {
+	if cause := j.failure.Load(); cause != nil {
 		panic(*cause)
 	}
+}
+
+// job is one call of For. Its caller takes whatever tasks no helper does, so helpers bear only
+// on the speed.
+type job struct {
+	do                     func(worker, task int)
+	tasks, workers         int64
+	joined, next, finished atomic.Int64
+	failure                atomic.Pointer[any]
+	done                   chan struct{}
+}
+
+var (
+	// posted is the latest job that is under way, and lingering counts the helpers that watch for one.
+	posted    atomic.Pointer[job]
+	lingering atomic.Int64
+)
+
+func (j *job) work(worker int) {
+	for task := j.next.Add(1) - 1; task < j.tasks; task = j.next.Add(1) - 1 {
+		if j.failure.Load() == nil {
+			j.run(worker, int(task))
+		}
+		if j.finished.Add(1) == j.tasks {
+			close(j.done)
+		}
+	}
+}
+
+func (j *job) run(worker, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.failure.CompareAndSwap(nil, new(cause))
+		}
+	}()
+	j.do(worker, task)
+}
+
+// help works on a job, and then on each that follows closely.
+func help(j *job) {
+	for more := true; more; {
+		if worker := j.joined.Add(1); worker < j.workers {
+			j.work(int(worker))
+		}
+		last := j
+		lingering.Add(1)
+		more = linger(func() bool {
+			j = posted.Load()
+			return j != nil && j != last
+		})
+		lingering.Add(-1)
+	}
+}
+
+// linger polls for about as long as it takes to wake a sleeping thread, which is a large share
+// of a sweep.
+func linger(ready func() bool) bool {
+	const patience = 150 * time.Microsecond
+	for start := time.Now(); time.Since(start) < patience; {
+		if ready() {
+			return true
+		}
+	}
+	return false
 }
 
 // Chunks is the number of ranges of at most size that cover [0, n).
