@@ -146,17 +146,8 @@ func (l *lda) read(documents []int, fit func(r *reader, d int)) {
 		}
 	})
 	// Σ φ_k = β̃_kw·Σ_d ratio_dw·θ̃_dk.
-	sums, underflowed := l.topicTargets, []int(nil)
-	clear(sums.Data)
-	for _, d := range documents {
-		doc, theta := &l.documents[d], l.thetas.Row(d)
-		for i, word := range doc.words {
-			vec.Axpy(sums.Row(word), doc.ratios[i], theta)
-		}
-		if slices.Contains(doc.ratios, 0) {
-			underflowed = append(underflowed, d)
-		}
-	}
+	sums := l.topicTargets
+	underflowed := l.sumRatios(documents, sums)
 	vec.Mul(sums.Data, sums.Data, l.beta.Data)
 	for _, d := range underflowed {
 		r, doc := l.readers[0], &l.documents[d]
@@ -170,6 +161,35 @@ func (l *lda) read(documents []int, fit func(r *reader, d int)) {
 	}
 	vec.Scale(sums.Data, float64(len(l.documents))/float64(len(documents)), sums.Data)
 	vec.Shift(sums.Data, l.eta.value, sums.Data)
+}
+
+// sumRatios sets sums to Σ_d ratio_dw·θ̃_dk, and lists the documents with a ratio that underflowed.
+// Documents that far outweigh the table are summed in two halves, which can run side by side.
+func (l *lda) sumRatios(documents []int, sums vec.Matrix) []int {
+	tables, tokens := []vec.Matrix{sums}, 0
+	for _, d := range documents {
+		tokens += len(l.documents[d].words)
+	}
+	if len(documents) > 4*documentsPerTask && tokens > 16*sums.Rows {
+		tables = append(tables, vec.NewMatrix(sums.Rows, sums.Cols))
+	}
+	clear(sums.Data)
+	var underflowed [2][]int
+	parallel.For(len(tables), func(_, half int) {
+		for _, d := range documents[half*len(documents)/len(tables) : (half+1)*len(documents)/len(tables)] {
+			doc, theta := &l.documents[d], l.thetas.Row(d)
+			for i, word := range doc.words {
+				vec.Axpy(tables[half].Row(word), doc.ratios[i], theta)
+			}
+			if slices.Contains(doc.ratios, 0) {
+				underflowed[half] = append(underflowed[half], d)
+			}
+		}
+	})
+	if len(tables) == 2 {
+		vec.Add(sums.Data, sums.Data, tables[1].Data)
+	}
+	return append(underflowed[0], underflowed[1]...)
 }
 
 func (l *lda) assign(inverseTemperature float64, refine bool) (elbo, magnitude float64) {
