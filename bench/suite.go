@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/vibench/vibench/algorithms"
@@ -129,6 +130,9 @@ func (s *Suite) Plan(shard record.Shard) (*record.Results, error) {
 			return nil, fmt.Errorf("%s: %w", c.Name(), err)
 		}
 		results.Problems = append(results.Problems, problem)
+	}
+	if len(s.KLMethods) == 0 && !slices.ContainsFunc(results.Problems, func(p record.Problem) bool { return len(p.Entrants) > 0 }) {
+		return nil, errors.New(`no algorithm that fits problems was entered; KL methods race in the suite "kl"`)
 	}
 	return results, nil
 }
