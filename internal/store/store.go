@@ -14,8 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/natefinch/atomic"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/vibench/vibench/internal/jsonx"
 )
 
 // Replace puts what write produces at path, or leaves the old file as it was. It makes missing
@@ -96,10 +96,7 @@ func writeValue(out *bufio.Writer, value []byte) error {
 
 // Decode reads a file whose format version stands under versionKey.
 func Decode(data []byte, versionKey string, version int, into any) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return err
-	}
+	data = jsonx.Text(data)
 	var keys map[string]json.RawMessage
 	if err := json.Unmarshal(data, &keys); err != nil {
 		return located(data, err)
