@@ -24,15 +24,18 @@ const DefaultSeed = 1
 func Load(options read.Options, names ...string) (bench.Suite, error) {
 	whole := bench.Suite{Seed: DefaultSeed}
 	suiteFiles, problemFiles := 0, 0
-	var cases []bench.Case
-	var sources []string
+	var cases []sourced
 	for _, name := range names {
 		var part bench.Suite
 		var err error
+		var from sourced
+		if isFile(name) {
+			from.file, from.inSuite = filepath.ToSlash(filepath.Clean(name)), isSuiteFile(name)
+		}
 		switch {
-		case !isFile(name):
+		case from.file == "":
 			part, err = named(name)
-		case isSuiteFile(name):
+		case from.inSuite:
 			if suiteFiles++; suiteFiles > 1 {
 				return whole, fmt.Errorf("%s: give one suite file at a time, since each has its own settings", name)
 			}
@@ -50,7 +53,8 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 			return whole, err
 		}
 		for _, c := range part.Cases {
-			cases, sources = append(cases, c), append(sources, name)
+			from.Case = c
+			cases = append(cases, from)
 		}
 		if len(part.KLMethods) > len(whole.KLMethods) {
 			whole.KLMethods, whole.QuietKL = part.KLMethods, part.QuietKL
@@ -59,7 +63,7 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 	if problemFiles == 0 && !reflect.ValueOf(options).IsZero() {
 		return whole, errOptionsWithoutFile
 	}
-	if whole.Cases = distinct(cases, sources); len(names) == 1 {
+	if whole.Cases = distinct(cases); len(names) == 1 {
 		whole.Name = cmp.Or(whole.Name, filepath.Base(names[0]))
 	}
 	return whole, nil
@@ -67,29 +71,33 @@ func Load(options read.Options, names ...string) (bench.Suite, error) {
 
 var errOptionsWithoutFile = check.Errorf("", "flags such as --evidence, --family and --response go with a problem file, and none was given")
 
+// sourced is a case with the file that it came from, if any.
+type sourced struct {
+	bench.Case
+	file    string
+	inSuite bool
+}
+
 // distinct drops a problem that was named twice, and calls files of one name by their paths.
-func distinct(cases []bench.Case, sources []string) []bench.Case {
+// A suite file's problems stay as it has them.
+func distinct(cases []sourced) []bench.Case {
 	type origin struct{ name, file string }
 	seen, uses := make(map[origin]bool), make(map[string]int)
-	var kept []bench.Case
-	var files []string
-	for i, c := range cases {
-		o := origin{name: c.Name()}
-		if isFile(sources[i]) {
-			o.file = filepath.ToSlash(filepath.Clean(sources[i]))
-		}
-		if !seen[o] || o.file != "" && isSuiteFile(o.file) {
-			kept, files = append(kept, c), append(files, o.file)
+	var kept []sourced
+	for _, c := range cases {
+		if o := (origin{c.Name(), c.file}); !seen[o] || c.inSuite {
+			kept, seen[o] = append(kept, c), true
 			uses[o.name]++
 		}
-		seen[o] = true
 	}
-	for i, c := range kept {
-		if uses[c.Name()] > 1 && files[i] != "" && !isSuiteFile(files[i]) {
-			c.Problem.Info().Name = files[i]
+	var result []bench.Case
+	for _, c := range kept {
+		if uses[c.Name()] > 1 && c.file != "" && !c.inSuite {
+			c.Problem.Info().Name = c.file
 		}
+		result = append(result, c.Case)
 	}
-	return kept
+	return result
 }
 
 // LoadProblem returns one built-in problem, or reads one problem file.
